@@ -1,0 +1,1 @@
+"""Campaign folders that `orchestrator init` copies, one folder a template."""

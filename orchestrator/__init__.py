@@ -1,0 +1,18 @@
+"""Find where in its parameter space an expensive simulator shows a behaviour."""
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from orchestrator.learning import Learner
+
+__all__ = ["Learner"]
+
+# Imported on first use: agents and `status` pass through this module and must not load NumPy.
+_HOMES = {"Learner": "orchestrator.learning"}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from importlib import import_module
+
+    return getattr(import_module(_HOMES[name]), name)

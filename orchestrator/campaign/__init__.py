@@ -1,0 +1,1 @@
+"""campaign.toml as typed objects. Nothing here imports NumPy, SQLAlchemy or Dask."""

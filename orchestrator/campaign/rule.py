@@ -1,0 +1,251 @@
+"""Success rules and constraints: a small language that is parsed into a tree and never executed."""
+
+import ast
+import math
+import operator
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import reduce
+from typing import Any
+
+from orchestrator.errors import UserError
+
+MAX_LENGTH = 4000
+MAX_DEPTH = 50
+
+Functions = Mapping[str, Callable[..., Any]]
+_ONE_ARGUMENT = ("sqrt", "exp", "log", "log10", "sin", "cos", "tan", "radians")
+FUNCTIONS: Functions = {"abs": abs, "min": min, "max": max, "pow": math.pow} | {
+    name: getattr(math, name) for name in _ONE_ARGUMENT
+}
+_ARITHMETIC = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+}
+_SYMBOLS = {ast.Gt: ">", ast.GtE: ">=", ast.Lt: "<", ast.LtE: "<=", ast.Eq: "==", ast.NotEq: "!="}
+_RELATIONS = {
+    ">": operator.gt,
+    ">=": operator.ge,
+    "<": operator.lt,
+    "<=": operator.le,
+    "==": operator.eq,
+    "!=": operator.ne,
+}
+_TOKEN = re.compile(r"""("[^"]*"|'[^']*')|`([^`]+)`|(?<![\w.])([^\W\d]\w*)""")
+_GRAMMAR = (
+    "Use names, numbers, + - * / **, the comparisons < <= > >= == !=, `and`, `or`, `not`, "
+    f"and the functions {', '.join(FUNCTIONS)}."
+)
+
+
+class Unjudgeable(UserError):
+    """The values lack what the rule needs, so there is no outcome."""
+
+
+@dataclass(frozen=True)
+class Term:
+    """One side of a comparison."""
+
+    names: frozenset[str]
+    # Takes values by name and a table like FUNCTIONS, so that it works on numbers or on whole arrays.
+    value: Callable[[Mapping[str, Any], Functions], Any]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """A leaf of a rule. A bare name `ok` is the comparison `ok == true`."""
+
+    text: str
+    left: Term
+    relation: str
+    right: Term
+
+    @property
+    def names(self) -> frozenset[str]:
+        return self.left.names | self.right.names
+
+    def compare(self, values: Mapping[str, Any], functions: Functions) -> Any:
+        """Unchecked, and element by element where the values are arrays."""
+        return _RELATIONS[self.relation](
+            self.left.value(values, functions), self.right.value(values, functions)
+        )
+
+    def sides(self, values: Mapping[str, Any]) -> tuple[Any, Any]:
+        """Both sides for one trial, checked to be finite and comparable."""
+        for name in sorted(self.names):
+            if name not in values:
+                given = ", ".join(key for key in values if not key.startswith("_"))
+                raise Unjudgeable(f"the rule needs {name!r}, which is not among: {given:.300}")
+            if not _is_usable(values[name]):
+                raise Unjudgeable(f"{name} is {values[name]!r:.60}, not a finite number, true/false or text")
+        try:
+            left, right = self.left.value(values, FUNCTIONS), self.right.value(values, FUNCTIONS)
+            comparable = _is_usable(left) and _is_usable(right) and self._match(left, right)
+        except (ArithmeticError, TypeError, ValueError):
+            comparable = False
+        if not comparable:
+            given = ", ".join(f"{name} = {values[name]!r:.60}" for name in sorted(self.names))
+            raise Unjudgeable(f"`{self.text}` cannot be decided with {given}")
+        return left, right
+
+    def holds(self, values: Mapping[str, Any]) -> bool:
+        return bool(_RELATIONS[self.relation](*self.sides(values)))
+
+    def _match(self, left: Any, right: Any) -> bool:
+        if isinstance(left, str) or isinstance(right, str):
+            return isinstance(left, str) and isinstance(right, str) and self.relation in ("==", "!=")
+        if isinstance(left, bool) or isinstance(right, bool):
+            return self.relation not in ("==", "!=") or (left in (0, 1) and right in (0, 1))
+        return True
+
+
+@dataclass(frozen=True)
+class Logic:
+    operation: str  # "and", "or" or "not"
+    parts: tuple["Logic | Comparison", ...]
+
+
+class Rule:
+    """A parsed rule, such as `remnant > 0.5 and satellite_km >= 10`."""
+
+    def __init__(self, text: str) -> None:
+        parser = _Parser(text)
+        self.text = text
+        self.tree = parser.parse()
+        self.comparisons = tuple(parser.comparisons.values())
+        self.names = frozenset[str]().union(*(comparison.names for comparison in self.comparisons))
+        if not self.names:
+            raise UserError(f"`{text}` names no output or parameter, so it never changes.")
+
+    def __reduce__(self) -> tuple[type["Rule"], tuple[str]]:
+        return Rule, (self.text,)
+
+    def holds(self, values: Mapping[str, Any]) -> bool:
+        """Judge one trial. Raises Unjudgeable if any comparison lacks its values."""
+        return bool(self.combine(lambda comparison: comparison.holds(values)))
+
+    def combine(self, chance: Callable[[Comparison], Any]) -> Any:
+        """The chance that the rule holds, from that of each comparison, taken as independent.
+
+        Works on truth values, probabilities and arrays of either.
+        """
+
+        def walk(node: Logic | Comparison) -> Any:
+            if isinstance(node, Comparison):
+                return 1.0 * chance(node)
+            parts = [walk(part) for part in node.parts]
+            if node.operation == "and":
+                return math.prod(parts)
+            none = math.prod(1 - part for part in parts)
+            return none if node.operation == "not" else 1 - none
+
+        return walk(self.tree)
+
+
+def _is_usable(value: Any) -> bool:
+    if isinstance(value, str):
+        return bool(value)
+    try:
+        return math.isfinite(value)
+    except (TypeError, OverflowError):
+        return False
+
+
+def _number(value: Any) -> Any:
+    if isinstance(value, str):
+        raise TypeError("text in arithmetic")
+    return value
+
+
+class _Parser:
+    """Python's parser reads the syntax. Names are swapped out first, so `lambda` and `yield` are names too."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.names: list[str] = []
+        self.comparisons: dict[str, Comparison] = {}
+
+    def parse(self) -> Logic | Comparison:
+        if len(self.text) > MAX_LENGTH:
+            raise UserError(f"a rule may be {MAX_LENGTH} characters long, and this one has {len(self.text)}.")
+        source = _TOKEN.sub(self._stand_in, self.text)
+        try:
+            tree = ast.parse(f"({source}\n)", mode="eval").body
+        except (SyntaxError, ValueError, RecursionError, MemoryError):
+            raise UserError(f"cannot read `{self.text:.200}`. {_GRAMMAR}") from None
+        level: list[ast.AST] = [tree]
+        for _ in range(MAX_DEPTH):
+            level = [child for node in level for child in ast.iter_child_nodes(node)]
+        if level:
+            raise UserError(f"a rule may be nested {MAX_DEPTH} deep, and this one is deeper.")
+        return self._condition(tree)
+
+    def _stand_in(self, token: re.Match[str]) -> str:
+        quoted, backticked, word = token.groups()
+        if quoted or word in ("and", "or", "not"):
+            return token[0]
+        if word and word.lower() in ("true", "false"):
+            return word.capitalize()
+        self.names.append(backticked or word)
+        return f"_{len(self.names) - 1}_"
+
+    def _name(self, node: ast.Name) -> str:
+        return self.names[int(node.id.strip("_"))]
+
+    def _show(self, node: ast.expr) -> str:
+        return re.sub(r"\b_(\d+)_\b", lambda found: self.names[int(found[1])], ast.unparse(node))
+
+    def _condition(self, node: ast.expr) -> Logic | Comparison:
+        match node:
+            case ast.BoolOp(op, values):
+                return Logic("and" if isinstance(op, ast.And) else "or", tuple(map(self._condition, values)))
+            case ast.UnaryOp(ast.Not(), operand):
+                return Logic("not", (self._condition(operand),))
+            case ast.Name():
+                return self._leaf(self._show(node), node, "==", ast.Constant(True))
+            case ast.Compare(first, ops, rest) if all(type(op) in _SYMBOLS for op in ops):
+                links = tuple(
+                    self._leaf(self._show(ast.Compare(left, [op], [right])), left, _SYMBOLS[type(op)], right)
+                    for left, op, right in zip([first, *rest], ops, rest, strict=False)
+                )
+                return links[0] if len(links) == 1 else Logic("and", links)
+        raise UserError(f"`{self._show(node)}` is not true or false. {_GRAMMAR}")
+
+    def _leaf(self, text: str, left: ast.expr, relation: str, right: ast.expr) -> Comparison:
+        return self.comparisons.setdefault(
+            text, Comparison(text, self._term(left), relation, self._term(right))
+        )
+
+    def _term(self, node: ast.expr) -> Term:
+        match node:
+            case ast.Constant(int() | float() | str() as constant):
+                return Term(frozenset(), lambda values, functions: constant)
+            case ast.Name():
+                name = self._name(node)
+                return Term(frozenset([name]), lambda values, functions: values[name])
+            case ast.UnaryOp(ast.USub(), operand):
+                return self._apply(lambda functions, x: -x, [operand])
+            case ast.UnaryOp(ast.UAdd(), operand):
+                return self._term(operand)
+            case ast.BinOp(left, ast.Pow(), right):
+                return self._apply(lambda functions, x, y: functions["pow"](x, y), [left, right])
+            case ast.BinOp(left, op, right) if type(op) in _ARITHMETIC:
+                return self._apply(lambda functions, x, y: _ARITHMETIC[type(op)](x, y), [left, right])
+            case ast.Call(ast.Name() as callee, arguments, []) if (called := self._name(callee)) in FUNCTIONS:
+                if called in ("min", "max", "pow") and len(arguments) >= 2:
+                    return self._apply(lambda functions, *xs: reduce(functions[called], xs), arguments)
+                if called not in ("min", "max", "pow") and len(arguments) == 1:
+                    return self._apply(lambda functions, x: functions[called](x), arguments)
+        raise UserError(f"`{self._show(node)}` is not allowed in a rule. {_GRAMMAR}")
+
+    def _apply(self, operation: Callable[..., Any], arguments: list[ast.expr]) -> Term:
+        terms = [self._term(argument) for argument in arguments]
+        return Term(
+            frozenset[str]().union(*(term.names for term in terms)),
+            lambda values, functions: operation(
+                functions, *(_number(t.value(values, functions)) for t in terms)
+            ),
+        )
