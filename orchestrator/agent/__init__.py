@@ -1,0 +1,1 @@
+"""The main process of a job: it claims offers and runs them. Standard library only."""
