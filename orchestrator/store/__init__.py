@@ -1,0 +1,1 @@
+"""The trial store. Only `records` is free of SQLAlchemy, and only it is seen by the scheduler's decisions."""
