@@ -1,0 +1,113 @@
+"""Accepting a new or edited campaign.toml, or refusing an edit that would void the results so far."""
+
+from dataclasses import replace
+from importlib.util import find_spec
+
+from orchestrator.backends import backend_for
+from orchestrator.campaign.campaign import Campaign
+from orchestrator.errors import UserError
+from orchestrator.exchange.folder import Folder
+from orchestrator.exchange.messages import Cause
+from orchestrator.scheduler import health, verdicts
+from orchestrator.scheduler.adviser import learner_for
+from orchestrator.scheduler.ledger import Ledger
+from orchestrator.store.records import Trial, TrialState
+
+_NEW_FOLDER = (
+    "start a campaign in a new folder (`trials --format csv` and `import` carry over what still holds)"
+)
+
+
+def vet(campaign: Campaign) -> None:
+    """The checks that need more than the file itself."""
+    folder = Folder(campaign.root)
+    try:
+        for module in campaign.simulator.requires:
+            if not module.isidentifier() or not find_spec(module):
+                raise UserError(
+                    f"simulator.requires: Python cannot import {module!r}. Run: pip install {module}"
+                )
+        backend_for(campaign.cluster, folder).script("vetting")
+        try:
+            learner = learner_for(campaign)
+        except UserError as error:
+            raise UserError(f"learner: {error}") from None
+        learner.suggest(1)
+    except UserError as error:
+        raise UserError(f"{folder.campaign_file}: {error}") from None
+
+
+def accept(ledger: Ledger, old: Campaign, new: Campaign, keep_results: bool) -> None:
+    """Raises UserError, and changes nothing, if the edit cannot be accepted."""
+    ledger.stand(refused_edit=None)
+    if new.snapshot == old.snapshot:
+        return
+    try:
+        _refuse_what_voids(ledger, old, new, keep_results)
+        rejudged = _rejudge(ledger, old, new)
+    except UserError as error:
+        raise UserError(f"{Folder(new.root).campaign_file}: {error}") from None
+    vet(new)
+
+    for trial in rejudged:
+        ledger.put(trial)
+    if ledger.standing.halted or not ledger.completed:
+        # They failed under a campaign that has now been corrected, which says nothing about their points.
+        failed = [t for t in ledger.results if t.state == TrialState.FAILED and t.cause != Cause.EXCLUDED]
+        streak = ledger.standing.failure_streak if ledger.completed else len(failed)
+        for trial in failed[max(0, len(failed) - streak) :]:
+            if not trial.imported and new.space.contains(trial.parameters):
+                ledger.put(verdicts.reopened(ledger, trial, from_start=False))
+    health.start_afresh(ledger)
+    ledger.stand(exhausted=False, revision=ledger.standing.revision + 1)
+    ledger.changes.snapshot = new.snapshot
+    ledger.note(
+        "campaign.toml has changed" + (f"; {len(rejudged)} trials are judged anew" if rejudged else "")
+    )
+
+
+def _refuse_what_voids(ledger: Ledger, old: Campaign, new: Campaign, keep_results: bool) -> None:
+    before, after = old.space.parameters, new.space.parameters
+    if ledger.trials or ledger.offers:
+        for name in sorted(before.keys() ^ after.keys()):
+            raise UserError(
+                f"parameters.{name}: was {'removed' if name in before else 'added'}, so the trials so far no longer "
+                f"describe this space. Undo the edit, or {_NEW_FOLDER}."
+            )
+    if new.cluster.backend != old.cluster.backend and ledger.jobs:
+        raise UserError(
+            f"cluster.backend: jobs still run on {old.cluster.backend!r}. Put it back, let them end "
+            "(`orchestrator stop`, then `run`; or `stop --cancel`), and then change it."
+        )
+    if keep_results or not (ledger.completed or ledger.attempts):
+        return
+    old_outputs, new_outputs = old.simulator.outputs, new.simulator.outputs
+    changed = [f"parameters.{n}.unit" for n in before if before[n].unit and before[n].unit != after[n].unit]
+    changed += [
+        f"simulator.outputs.{n}" for n in old_outputs if new_outputs.get(n, old_outputs[n]) != old_outputs[n]
+    ]
+    if old.stage_keys != new.stage_keys:
+        changed.append("simulator (a command, a template, or a constant in one)")
+    for key in changed:
+        raise UserError(
+            f"{key}: has changed, so the trials so far may not hold for it. If they do, run "
+            f"`orchestrator resume --keep-results`. If not, undo the edit, or {_NEW_FOLDER}."
+        )
+
+
+def _rejudge(ledger: Ledger, old: Campaign, new: Campaign) -> list[Trial]:
+    """The trials whose verdict changes."""
+    if (old.rule.text, old.settings.constants) == (new.rule.text, new.settings.constants):
+        return []
+    changed = []
+    for trial in ledger.results:
+        if trial.outputs and trial.cause in (Cause.COMPLETED, Cause.UNREADABLE):
+            verdict = verdicts.judged(trial, trial.outputs, new.judge)
+            if verdict.state != TrialState.COMPLETED and trial.state == TrialState.COMPLETED:
+                raise UserError(
+                    f"goal.success: trial {trial.number} cannot be judged by the new rule: {verdict.message}. "
+                    f"Use outputs that the trials have, `exclude` those that lack them, or {_NEW_FOLDER}."
+                )
+            if verdict.success != trial.success:
+                changed.append(replace(verdict, message=""))
+    return changed

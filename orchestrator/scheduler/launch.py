@@ -1,0 +1,42 @@
+"""From a folder to a scheduler that holds the lease."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from orchestrator.campaign.campaign import Campaign
+from orchestrator.exchange.folder import Folder
+from orchestrator.scheduler import edits
+from orchestrator.scheduler.loop import Scheduler
+from orchestrator.store import opening
+from orchestrator.store.lease import Held, Lease
+from orchestrator.store.store import Store
+
+COMMAND_PATIENCE = 30.0
+
+
+def open_or_create(campaign: Campaign) -> Store:
+    folder = Folder(campaign.root)
+    if opening.has_started(folder):
+        return opening.open_store(folder)
+    edits.vet(campaign)
+    return opening.create_store(folder, campaign.snapshot)
+
+
+@contextmanager
+def scheduler_for(folder: Folder, store: Store) -> Iterator[Scheduler]:
+    """A scheduler for the campaign as last accepted. Raises Held if another is up."""
+    with _lease(folder, store) as lease:
+        yield Scheduler(folder, lease)
+
+
+def _lease(folder: Folder, store: Store) -> Lease:
+    give_up = time.monotonic() + COMMAND_PATIENCE
+    while True:
+        try:
+            return Lease(folder, store, "scheduler")
+        except Held as held:
+            # A command such as `retry` holds the lease for a moment only.
+            if held.owner["role"] == "scheduler" or time.monotonic() > give_up:
+                raise
+        time.sleep(0.2)

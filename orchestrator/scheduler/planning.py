@@ -1,0 +1,120 @@
+"""What to offer, withdraw, submit and dismiss next."""
+
+import math
+from collections import Counter
+from collections.abc import Set
+from dataclasses import dataclass
+from itertools import islice
+
+from orchestrator.scheduler import health
+from orchestrator.scheduler.ledger import Ledger
+from orchestrator.scheduler.terms import Terms
+from orchestrator.store.records import Attempt, Job, JobState, OpenOffer, Trial, TrialState
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Each answer reflects the ledger at the moment of asking."""
+
+    ledger: Ledger
+    terms: Terms
+    stopped: bool
+    now: float
+
+    @property
+    def winding_down(self) -> bool:
+        return self.stopped or self.ledger.standing.halted is not None
+
+    @property
+    def budget_left(self) -> int:
+        """For new points, whether offered already or not."""
+        return max(0, self.terms.budget - self.ledger.used - len(self.ledger.unfinished))
+
+    @property
+    def stock(self) -> int:
+        """How many new points should be on offer: one a slot, so that a freed slot never waits for us."""
+        if self.winding_down or health.trials_keep_failing(self.ledger, self.terms):
+            return 0
+        return min(self.terms.job_limit * self.terms.trials_per_job, self.budget_left)
+
+    @property
+    def more_to_offer(self) -> bool:
+        if self.winding_down:
+            return False
+        return bool(self.continuations() or (self.budget_left and not self.ledger.standing.exhausted))
+
+    @property
+    def finished(self) -> bool:
+        ledger = self.ledger
+        in_queue = any(job.in_queue for job in ledger.jobs.values())
+        return not (ledger.offers or ledger.attempts or in_queue or self.more_to_offer)
+
+    def unwanted_offers(self) -> list[OpenOffer]:
+        ledger = self.ledger
+        surplus = {
+            offer.name for offer in sorted(ledger.new_offers, key=lambda offer: offer.name)[self.stock :]
+        }
+        return [
+            offer
+            for offer in ledger.offers.values()
+            if self.winding_down
+            or offer.name in surplus
+            or offer.key != self.terms.offer_key
+            or (offer.trial in ledger.trials and offer.trial not in ledger.unfinished)
+        ]
+
+    def continuations(self) -> list[Trial]:
+        """Waiting trials that have no offer."""
+        offered = {offer.trial for offer in self.ledger.offers.values()}
+        waiting = [trial for trial in self.ledger.unfinished.values() if trial.state == TrialState.WAITING]
+        return [] if self.winding_down else [trial for trial in waiting if trial.number not in offered]
+
+    def pointless_attempts(self) -> list[Attempt]:
+        return [
+            attempt
+            for attempt in self.ledger.attempts.values()
+            if attempt.trial not in self.ledger.unfinished
+        ]
+
+    def expected_seconds(self) -> float | None:
+        """Cautious: an agent that leaves early wastes nothing, and one that starts too much wastes the run."""
+        recent = islice(self.ledger.latest_results(), 20)
+        return (
+            max((trial.seconds for trial in recent if trial.state == TrialState.COMPLETED), default=0) or None
+        )
+
+    def jobs_to_submit(self, claimable: Set[str]) -> int:
+        ledger, terms = self.ledger, self.terms
+        offers = [offer for offer in ledger.offers.values() if offer.name in claimable]
+        unconfirmed = any(job.state == JobState.SUBMITTING for job in ledger.jobs.values())
+        if self.winding_down or not offers or unconfirmed or self.now < ledger.standing.submit_after:
+            return 0
+        # Running jobs that leave an offer lying are suspended, or short of walltime.
+        ignored = self.now - min(offer.made_at for offer in offers) > terms.settle_seconds + 15
+        load = self._load()
+        free = sum(
+            max(0, job.slots - load[job.name])
+            for job in ledger.jobs.values()
+            if job.in_queue and not job.dismissed and not (ignored and job.state == JobState.RUNNING)
+        )
+        # A job that vanished without a sign of life keeps its place until we know why.
+        places = terms.job_limit - sum(job.in_queue or not job.has_claimed for job in ledger.jobs.values())
+        return max(0, min(places, math.ceil((len(offers) - free) / terms.trials_per_job)))
+
+    def jobs_to_dismiss(self) -> list[Job]:
+        """A dismissed job finishes what it runs, so this never costs work."""
+        load = self._load()
+        serving = [job for job in self.ledger.jobs.values() if job.in_queue and not job.dismissed]
+        serving.sort(key=lambda job: (-load[job.name], job.state != JobState.RUNNING, job.submitted_at))
+        nothing_left = not self.ledger.offers and not self.more_to_offer
+        return [
+            job
+            for rank, job in enumerate(serving)
+            if self.stopped
+            or job.key != self.terms.job_key
+            or rank >= self.terms.job_limit
+            or (nothing_left and not load[job.name])
+        ]
+
+    def _load(self) -> Counter[str]:
+        return Counter(attempt.job for attempt in self.ledger.attempts.values())
