@@ -1,0 +1,50 @@
+"""The commands. Each imports what it needs when called, so that `--help` and `status` stay light."""
+
+import os
+import sys
+
+import typer
+
+from orchestrator.cli import amend, logs, run, start, status, trials
+from orchestrator.cli.common import printable
+from orchestrator.errors import Replaced, UserError
+
+app = typer.Typer(
+    help="Find where in its parameter space an expensive simulator shows a behaviour.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (
+    start.demo,
+    start.init,
+    run.run,
+    run.resume,
+    status.status,
+    run.stop,
+    trials.trials,
+    logs.logs,
+    amend.retry,
+    amend.exclude,
+):
+    app.command()(command)
+
+
+def main() -> None:
+    # Whoever can write into a campaign runs code as its owner.
+    os.umask(os.umask(0o077) | 0o022)
+    # BLAS starts a thread for each core as it loads, which head nodes with a process limit forbid.
+    os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1", MKL_NUM_THREADS="1")
+    try:
+        app(prog_name="orchestrator")
+    except (UserError, Replaced, OSError) as error:
+        sys.exit(f"error: {printable(str(error))}")
+    except Exception as error:
+        from sqlalchemy.exc import DBAPIError
+
+        from orchestrator.store.database import describe
+
+        if not isinstance(error, DBAPIError):
+            raise
+        sys.exit(f"error: cannot use the store: {describe(error)}")

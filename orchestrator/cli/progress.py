@@ -1,0 +1,67 @@
+"""What `run` shows: a line for each event, and on a terminal the live status below them."""
+
+import logging
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from threading import Event, Thread
+
+from rich.live import Live
+from rich.text import Text
+
+from orchestrator.cli.common import printable
+from orchestrator.cli.status_text import describe
+from orchestrator.exchange.folder import Folder
+from orchestrator.scheduler.loop import STORAGE_ERRORS
+from orchestrator.store.store import Store
+from orchestrator.store.summary import summarise
+
+
+class _Lines(logging.Handler):
+    def __init__(self, write: Callable[[str], object]) -> None:
+        super().__init__()
+        self._write = write
+        self.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%Y-%m-%d %H:%M:%S"))
+
+    def emit(self, record: logging.LogRecord) -> None:
+        # Neither a full disk nor a closed terminal may stop the campaign.
+        with suppress(OSError):
+            self._write(printable(self.format(record)))
+
+
+@contextmanager
+def showing(folder: Folder, store: Store, live: bool) -> Iterator[Callable[[], None]]:
+    """Yields the function to call when the store has changed."""
+
+    def append(line: str) -> None:
+        with folder.scheduler_log.open("a", encoding="utf-8") as file:
+            print(line, file=file)
+
+    log = logging.getLogger("orchestrator")
+    log.setLevel(logging.INFO)
+    log.propagate = False
+    log.handlers = [_Lines(append), _Lines(lambda line: print(line, flush=True))]
+    if not (live and sys.stdout.isatty()):
+        yield lambda: None
+        return
+
+    changed = Event()
+    with Live(auto_refresh=False, transient=True) as panel:
+
+        def redraw() -> None:
+            while changed.wait() and panel.is_started:
+                changed.clear()
+                with suppress(*STORAGE_ERRORS):
+                    panel.update(
+                        Text.from_ansi("\n" + describe(summarise(folder, store), colour=True)), refresh=True
+                    )
+                time.sleep(0.5)
+
+        Thread(target=redraw, daemon=True).start()
+        changed.set()
+        yield changed.set
+
+
+def show_ending(folder: Folder, store: Store) -> None:
+    print("\n" + describe(summarise(folder, store), colour=sys.stdout.isatty()))
