@@ -1,0 +1,1 @@
+../asteroid/satellites.py
