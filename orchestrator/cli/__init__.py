@@ -1,13 +1,14 @@
 """The commands. Each imports what it needs when called, so that `--help` and `status` stay light."""
 
+import io
 import os
 import sys
 
 import typer
 
 from orchestrator.cli import amend, logs, run, start, status, trials
-from orchestrator.cli.common import printable
 from orchestrator.errors import Replaced, UserError
+from orchestrator.report.text import printable
 
 app = typer.Typer(
     help="Find where in its parameter space an expensive simulator shows a behaviour.",
@@ -36,6 +37,8 @@ def main() -> None:
     os.umask(os.umask(0o077) | 0o022)
     # BLAS starts a thread for each core as it loads, which head nodes with a process limit forbid.
     os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1", MKL_NUM_THREADS="1")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # for Greek names where the locale has none
     try:
         app(prog_name="orchestrator")
     except (UserError, Replaced, OSError) as error:

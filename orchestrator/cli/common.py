@@ -1,6 +1,5 @@
-"""Arguments and output that several commands share."""
+"""Arguments that several commands share."""
 
-import re
 from pathlib import Path
 from typing import Annotated
 
@@ -29,8 +28,3 @@ def folder_and_trials(words: list[str] | None) -> tuple[Folder, list[int]]:
         if not word.isdecimal() or len(word) > 9:
             raise UserError(f"{word!r} is not a trial's number. `orchestrator trials` lists them.")
     return folder, [int(word) for word in words]
-
-
-def printable(text: str) -> str:
-    """A simulator's words may hold escape codes, which a terminal would obey."""
-    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]", lambda found: ascii(found[0])[1:-1], text)

@@ -6,10 +6,11 @@ from typing import Annotated
 
 import typer
 
-from orchestrator.cli.common import DirectoryAndTrials, folder_and_trials, printable
+from orchestrator.cli.common import DirectoryAndTrials, folder_and_trials
 from orchestrator.errors import UserError
 from orchestrator.exchange import files
 from orchestrator.exchange.folder import STDERR, STDOUT, Folder
+from orchestrator.report.text import printable
 
 
 def logs(

@@ -5,7 +5,7 @@ from typing import Any
 
 import typer
 
-from orchestrator.cli.common import printable
+from orchestrator.report.text import printable
 
 BAR_WIDTH = 24
 BEST_MEMBERS = 3

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from orchestrator.cli.common import HERE, Directory, folder_at, printable
+from orchestrator.cli.common import HERE, Directory, folder_at
+from orchestrator.report.text import printable
 
 if TYPE_CHECKING:
     from orchestrator.store.records import Trial

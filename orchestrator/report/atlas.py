@@ -1,0 +1,187 @@
+"""Views of what the learner predicts: over the whole space, on slices through it, and in projection.
+
+Points are rows in the unit cube.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import ndimage
+from scipy.stats import qmc
+
+from orchestrator.learning import Learner
+from orchestrator.learning.arrays import Array
+from orchestrator.learning.cube import Cube
+from orchestrator.report.results import Results
+from orchestrator.report.scales import Scale, cell_of, middles
+from orchestrator.report.text import percent
+from orchestrator.store.records import Trial
+
+LIKELY, POSSIBLE = 0.9, 0.1  # Between these, the map is undecided.
+REDRAWS = 512
+BLUR = 0.018  # of an axis; it evens out the sampling noise of a projection
+
+
+@dataclass(frozen=True)
+class View:
+    """Cells along some parameters. Values are NaN where the constraints allow no point."""
+
+    scales: Sequence[Scale]
+    edges: Sequence[Array]
+    success: Array
+    failure: Array
+    through: Array | None = None  # of a slice that holds other parameters fixed
+    averaged: bool = False  # over other parameters
+
+    @property
+    def top(self) -> float:
+        """Where the colour scale ends. A small region would otherwise leave a projection blank."""
+        highest = np.nanmax(self.success, initial=0) if self.averaged else 1
+        return next(top for top in (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1) if highest <= top + 1e-9)
+
+
+@dataclass(frozen=True)
+class Volume:
+    """Shares of the allowed space: where success is likelier than not, likely, and possible."""
+
+    best: float
+    likely: float
+    possible: float
+
+    @classmethod
+    def of(cls, chances: Array) -> "Volume":
+        return cls(*(float(np.mean(chances > level)) for level in (0.5, LIKELY, POSSIBLE)))
+
+
+class Atlas:
+    def __init__(self, results: Results, samples: int = 1 << 16) -> None:
+        self.results, self.cube = results, Cube(results.campaign.space)
+        self.scales = [Scale(name, n, axis) for n, (name, axis) in enumerate(self.cube.axes.items())]
+        # With one or two parameters no projection is needed, and projections are what takes many samples.
+        self._samples = samples if len(self.scales) > 2 else samples // 4
+        self.successes, self.misses, self.failures = map(
+            self.place, (results.successes, results.misses, results.failures)
+        )
+
+    def place(self, trials: Sequence[Trial]) -> Array:
+        """The points of those trials that lie within today's bounds."""
+        unit = self.cube.encode([trial.parameters for trial in trials])
+        within: Array = unit[(np.abs(unit - 0.5) <= 0.5 + 1e-9).all(1)]
+        return within
+
+    def chance(self, points: Array, learner: Learner | None = None) -> Array:
+        """Of success. With one outcome only there is no model, and every point gets that outcome."""
+        if not self.results.has_boundary or not len(points):
+            return np.full(len(points), float(bool(self.results.successes)))
+        return (learner or self.results.learner).predict(self.cube.decode(points))
+
+    def risk(self, points: Array) -> Array:
+        """The chance that a run fails."""
+        if not self.results.failures or not len(points):
+            return np.zeros(len(points))
+        return self.results.learner.failure_probability(self.cube.decode(points))
+
+    def inside(self, points: Array) -> Array:
+        points = self.cube.snap(points)
+        inside: Array = self.cube.allows(points) & (self.chance(points) > 0.5)
+        return inside
+
+    @cached_property
+    def sample(self) -> Array:
+        """Allowed points, evenly spread on each parameter's own scale. So is any first part of them."""
+        sequence, points = qmc.Sobol(self.cube.dims, rng=0), np.empty((0, self.cube.dims))
+        while len(points) < self._samples and sequence.num_generated < 32 * self._samples:
+            points = np.vstack([points, self.cube.admit(sequence.random(self._samples))])
+        return (
+            points[: self._samples] if len(points) > 256 else self.cube.sample(256, np.random.default_rng(0))
+        )
+
+    @cached_property
+    def chances(self) -> Array:
+        return self.chance(self.sample)
+
+    @cached_property
+    def risks(self) -> Array:
+        return self.risk(self.sample)
+
+    @cached_property
+    def volume(self) -> Volume:
+        return Volume.of(self.chances)
+
+    @property
+    def headline(self) -> str:
+        if not self.results.has_boundary:
+            return self.results.why_no_boundary
+        if not self.volume.best:
+            return "The success region is too small, or too uncertain, to measure yet."
+        return f"The success region fills about {percent(self.volume.best)} of the space."
+
+    @cached_property
+    def members(self) -> Array:
+        """Points of the predicted region, or the successful trials where sampling has missed it."""
+        members: Array = self.sample[self.chances > 0.5]
+        return members if len(members) >= 16 else np.vstack([members, self.successes])
+
+    @cached_property
+    def influence(self) -> Array:
+        """For each parameter, the share of the region's points that leave it when that one is drawn anew."""
+        lost = np.zeros(len(self.scales))
+        if self.results.has_boundary and len(self.members):
+            start = np.resize(self.members, (REDRAWS, self.cube.dims))
+            others = np.random.default_rng(0).choice(self.sample, REDRAWS)
+            for column in range(len(lost)):
+                moved = start.copy()
+                moved[:, column] = others[:, column]
+                moved = self.cube.admit(moved)
+                lost[column] = np.mean(self.chance(moved) <= 0.5) if len(moved) else 0
+        return lost
+
+    def leading(self, count: int, among: Sequence[Scale] | None = None) -> list[Scale]:
+        """The parameters that matter most, in the user's order."""
+        scales = list(self.scales if among is None else among)
+        if len(scales) > count:
+            scales.sort(key=lambda scale: (scale.axis.count == 1, -self.influence[scale.column]))
+        return sorted(scales[:count], key=lambda scale: scale.column)
+
+    @cached_property
+    def focus(self) -> Array:
+        """A typical point of the region, for slices to pass through."""
+        points = (self.members if len(self.members) else self.sample)[:1000]
+        features = self.cube.features(points)
+        apart = np.linalg.norm(features - np.median(features, axis=0), axis=1)
+        point: Array = points[np.argmin(apart + 2 * (1 - self.chance(points)))]
+        return point
+
+    def slice(self, scales: Sequence[Scale], cells: int, through: Array | None = None) -> View:
+        edges = [scale.edges(cells) for scale in scales]
+        if through is None and len(scales) < len(self.scales):
+            through = self.focus
+        grid = np.meshgrid(*map(middles, edges), indexing="ij")
+        points = np.zeros((grid[0].size, self.cube.dims)) + (0 if through is None else through)
+        points[:, [scale.column for scale in scales]] = np.column_stack([each.ravel() for each in grid])
+        points = self.cube.snap(points)
+        allowed = self.cube.allows(points)
+        values = np.full((2, len(points)), np.nan)
+        values[:, allowed] = self.chance(points[allowed]), self.risk(points[allowed])
+        success, failure = values.reshape(2, *grid[0].shape)
+        return View(scales, edges, success, failure, through)
+
+    def projection(self, scales: Sequence[Scale], cells: int) -> View:
+        """Averaged over all other parameters."""
+        if len(scales) == len(self.scales):
+            return self.slice(scales, cells)
+        edges = [scale.edges(cells) for scale in scales]
+        homes = tuple(cell_of(each, self.sample[:, s.column]) for each, s in zip(edges, scales, strict=True))
+        blur = [0 if scale.is_stepped(cells) else BLUR * cells for scale in scales]
+
+        def spread(values: Array | float) -> Array:
+            sums = np.zeros([len(each) - 1 for each in edges])
+            np.add.at(sums, homes, values)
+            blurred: Array = ndimage.gaussian_filter(sums, blur, truncate=2.5)
+            return blurred
+
+        counts = spread(1.0)
+        counts[counts <= 0.05 * np.median(counts[counts > 0])] = np.nan
+        return View(scales, edges, spread(self.chances) / counts, spread(self.risks) / counts, averaged=True)

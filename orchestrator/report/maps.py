@@ -1,0 +1,169 @@
+"""Figures of the success region."""
+
+from collections.abc import Iterator, Sequence
+from textwrap import fill
+from typing import Any
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import Normalize
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+from matplotlib.ticker import PercentFormatter
+
+from orchestrator.learning.arrays import Array
+from orchestrator.report.atlas import LIKELY, POSSIBLE, Atlas, View
+from orchestrator.report.drawing import (
+    FAILURE,
+    FORBIDDEN,
+    MARKERS,
+    SHADES,
+    SUCCESS,
+    literal,
+    mark,
+    set_axis,
+    styled,
+)
+from orchestrator.report.scales import Scale, middles
+from orchestrator.report.text import shorten
+
+NEAR = 0.15  # of each other parameter's range: the trials that a slice shows
+_BOUNDARY: dict[str, Any] = {"color": SUCCESS, "linewidth": 1.4}
+_DOUBT: dict[str, Any] = {"color": SUCCESS, "linewidth": 0.6, "linestyle": "--"}
+
+
+@styled
+def overview(atlas: Atlas) -> Figure:
+    """The one picture of a campaign: the two parameters that matter most."""
+    scales = atlas.leading(2)
+    if len(atlas.scales) > 2 and atlas.results.has_boundary:
+        figure = Figure((10, 4.6))
+        views = [atlas.projection(scales, 64), atlas.slice(scales, 64)]
+        others = [scale for scale in atlas.scales if scale not in scales]
+        titles = [
+            f"Averaged over {_names(others)}",
+            f"Slice at {held_at(atlas.leading(3, others), atlas.focus)}",
+        ]
+        titles[1] += ", ..." * (len(others) > 3)
+    else:
+        figure = Figure((6.8, 5.2 if len(scales) == 2 else 3.4))
+        views = [atlas.projection(scales, 96 if len(scales) == 2 else 400)]
+        titles = ["" if atlas.results.has_boundary else atlas.results.why_no_boundary]
+    for axes, view, title in zip(
+        figure.subplots(1, len(views), squeeze=False)[0], views, titles, strict=True
+    ):
+        draw(axes, atlas, view, view.top, 5)
+        axes.set_title(literal(fill(title, 64)))
+        if len(scales) == 2:
+            colour_bar(figure, axes, atlas, view)
+    figure.suptitle(literal(shorten(atlas.results.campaign.rule.text, 70)), fontsize=11, fontweight="bold")
+    legend(figure, atlas, views)
+    return figure
+
+
+def draw(axes: Axes, atlas: Atlas, view: View, top: float, size: float, named: str = "xy") -> None:
+    """A view along one or two parameters, with its trials."""
+    ticks = 6 if size >= 5 else 4
+    size *= np.clip((150 / max(1, len(atlas.results.ended))) ** 0.25, 0.35, 1)
+    (_curve if len(view.scales) == 1 else _plane)(axes, atlas, view, top, size)
+    for which, scale in zip("xy", view.scales, strict=False):
+        set_axis(axes, which, scale, which in named, ticks)
+
+
+def colour_bar(figure: Figure, axes: Any, atlas: Atlas, view: View, **place: Any) -> None:
+    if atlas.results.has_boundary:
+        colours = ScalarMappable(Normalize(0, view.top), SHADES.resampled(10))
+        label = ("mean " * view.averaged) + "probability of success"
+        shares = PercentFormatter(1, decimals=int(view.top < 0.05))
+        figure.colorbar(colours, ax=axes, label=label, format=shares, **{"aspect": 30, "pad": 0.02} | place)
+
+
+def legend(figure: Figure, atlas: Atlas, views: Sequence[View]) -> None:
+    keys: list[Artist] = [
+        Line2D([], [], linestyle="none", label=f"{kind} ({len(points):,})", **MARKERS[kind])
+        for kind, points in _trials(atlas)
+        if len(points)
+    ]
+    if atlas.results.has_boundary and any(len(view.scales) == 2 and not view.averaged for view in views):
+        keys += [Line2D([], [], label="boundary", **_BOUNDARY)]
+        keys += [Line2D([], [], label=f"{POSSIBLE:.0%} and {LIKELY:.0%}", **_DOUBT)]
+    if any((view.failure > 0.5).any() for view in views):
+        keys.append(
+            Patch(facecolor="none", edgecolor=FAILURE, hatch="////", linewidth=0.6, label="runs fail")
+        )
+    if any(np.isnan(view.success).any() for view in views):
+        keys.append(Patch(color=FORBIDDEN, label="not allowed"))
+    columns = len(keys) if len(keys) <= figure.get_figwidth() * 0.75 else 4
+    if keys:
+        figure.legend(handles=keys, loc="outside lower center", ncols=columns, columnspacing=1.4)
+
+
+def held_at(scales: Sequence[Scale], point: Array) -> str:
+    return ", ".join(scale.describe(point[scale.column]) for scale in scales)
+
+
+def _plane(axes: Axes, atlas: Atlas, view: View, top: float, size: float) -> None:
+    (x, columns), (y, rows) = map(_nodes, view.scales, view.edges)
+    success, failure = (values[np.ix_(columns, rows)].T for values in (view.success, view.failure))
+    axes.set_facecolor(FORBIDDEN)
+    known = atlas.results.has_boundary
+    shade = np.clip(success / top, 1e-6, 1 - 1e-6) if known else 0 * success + 1e-6
+    axes.contourf(
+        x, y, np.ma.masked_invalid(shade), np.linspace(0, 1, 11), colors=SHADES(np.linspace(0, 1, 10))
+    )
+    for level, line in ((POSSIBLE, _DOUBT), (LIKELY, _DOUBT), (0.5, _BOUNDARY)):
+        if not view.averaged and (success < level).any() and (success > level).any():
+            axes.contour(x, y, success, [level], **{f"{key}s": value for key, value in line.items()})
+    if (failure > 0.5).any():
+        axes.contourf(x, y, failure, [0.5, 2], colors="none", hatches=["////"])
+    for kind, points in _trials(atlas, view):
+        mark(axes, kind, _scattered(view.scales[0], points), _scattered(view.scales[1], points), size)
+
+
+def _curve(axes: Axes, atlas: Atlas, view: View, top: float, size: float) -> None:
+    x, cells = _nodes(view.scales[0], view.edges[0])
+    success, failure = view.success[cells], view.failure[cells]
+    whole: dict[str, Any] = {"transform": axes.get_xaxis_transform(), "linewidth": 0}
+    axes.fill_between(x, 0, 1, where=np.isnan(success).tolist(), color=FORBIDDEN, **whole)
+    axes.fill_between(
+        x, 0, 1, where=failure > 0.5, facecolor="none", edgecolor=FAILURE, hatch="////", **whole
+    )
+    if atlas.results.has_boundary:
+        axes.fill_between(x, success, color=SHADES(0.6), linewidth=0, zorder=0)
+        axes.plot(x, success, **_BOUNDARY)
+    for kind, points in _trials(atlas, view) if size else ():
+        height = {"success": 1.06, "miss": -0.06, "failed": 0.5}[kind] * top
+        mark(axes, kind, _scattered(view.scales[0], points), np.full(len(points), height), size)
+    axes.set(ylim=(-0.12 * top, 1.12 * top), ylabel="mean " * view.averaged + "probability of success")
+    axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=int(top < 0.05)))
+
+
+def _trials(atlas: Atlas, view: View | None = None) -> Iterator[tuple[str, Array]]:
+    for kind, points in (("miss", atlas.misses), ("success", atlas.successes), ("failed", atlas.failures)):
+        if view and view.through is not None:
+            for scale in (scale for scale in atlas.scales if scale not in view.scales):
+                apart = np.abs(points[:, scale.column] - view.through[scale.column])
+                points = points[apart <= (1e-9 if scale.choices else NEAR)]
+        yield kind, points
+
+
+def _nodes(scale: Scale, edges: Array) -> tuple[Array, Array]:
+    """Positions for contours to pass between, and the cell of each. A stepped axis keeps its sharp steps."""
+    cells = np.arange(len(edges) - 1)
+    if scale.is_stepped(len(cells)):
+        return scale.position(np.column_stack([edges[:-1] + 1e-6, edges[1:]]).ravel()), np.repeat(cells, 2)
+    return scale.position(np.r_[0, middles(edges), 1]), np.r_[0, cells, cells[-1]]
+
+
+def _scattered(scale: Scale, points: Array) -> Array:
+    """Trials that share a choice or a whole number are moved a little apart."""
+    offsets = np.random.default_rng(scale.column).uniform(-0.22, 0.22, len(points))
+    positions: Array = scale.axis.to_number(points[:, scale.column]) + offsets * scale.axis.discrete
+    return positions
+
+
+def _names(scales: Sequence[Scale]) -> str:
+    return ", ".join(s.name for s in scales) if len(scales) <= 3 else f"the other {len(scales)} parameters"

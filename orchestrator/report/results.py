@@ -1,0 +1,54 @@
+"""A campaign as the store holds it at one moment, and the learner that its trials make."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Self
+
+from orchestrator.campaign.campaign import Campaign
+from orchestrator.exchange.folder import Folder
+from orchestrator.exchange.messages import Cause
+from orchestrator.scheduler.adviser import as_result, learner_for
+from orchestrator.store import opening
+from orchestrator.store.records import Trial
+from orchestrator.store.store import Store
+
+if TYPE_CHECKING:
+    from orchestrator.learning import Learner
+
+
+class Results:
+    def __init__(self, campaign: Campaign, trials: Sequence[Trial]) -> None:
+        self.campaign, self.trials = campaign, trials
+        ended = [trial for trial in trials if trial.ended and trial.cause != Cause.EXCLUDED]
+        self.ended = sorted(ended, key=lambda trial: trial.end_order or 0)
+        self.successes = [trial for trial in self.ended if trial.success]
+        self.misses = [trial for trial in self.ended if trial.success is False]
+        self.failures = [trial for trial in self.ended if trial.success is None]
+
+    @classmethod
+    def read(cls, folder: Folder, store: Store | None = None) -> Self:
+        """With the campaign as last accepted, since campaign.toml may be half edited."""
+        if not (store or opening.has_started(folder)):
+            return cls(Campaign.load(folder.root), [])
+        with (store or opening.open_store(folder)).reading() as reader:
+            header, trials = reader.header(), reader.records(Trial)
+        assert header
+        return cls(Campaign.from_snapshot(folder.root, header.snapshot), trials)
+
+    @property
+    def has_boundary(self) -> bool:
+        return bool(self.successes and self.misses)
+
+    @property
+    def why_no_boundary(self) -> str:
+        if self.successes:
+            return "Every completed trial is a success, so there is no boundary to draw."
+        if self.misses:
+            return "No success has been found, so there is no region to draw."
+        return "No trial has completed, so there is nothing to learn from."
+
+    @cached_property
+    def learner(self) -> "Learner":
+        learner = learner_for(self.campaign)
+        learner.ingest([as_result(self.campaign, trial) for trial in self.ended])
+        return learner
