@@ -2,6 +2,7 @@
 
 import errno
 import re
+import shutil
 import signal
 import time
 from collections.abc import Callable
@@ -175,8 +176,10 @@ class AttemptRunner:
         message = f"{where}{describe_exit(code)}\n{last_words}".strip()
         if (kernel_killed and code in (-9, 137)) or _OUT_OF_MEMORY.search(last_words):
             return Unfinished(Cause.OUT_OF_MEMORY, message)
-        if _DISK_FULL.search(last_words):
+        if _DISK_FULL.search(last_words) or not shutil.disk_usage(self.work).free:
             return Unfinished(Cause.DISK_FULL, message)
+        if (-code if code < 0 else code - 128) in (signal.SIGTERM, signal.SIGKILL, signal.SIGHUP):
+            return Unfinished(Cause.KILLED, message)
         if restarted and not self.carrier.saved():
             self.carrier.reject_checkpoint()
             return Unfinished(Cause.BAD_CHECKPOINT, message)

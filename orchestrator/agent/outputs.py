@@ -20,8 +20,8 @@ _NOT_FINITE = re.compile(r"[+-]?(?:[qs]?nan(?:\(.*\))?|inf(?:inity)?|1\.#\w+|\*+
 _TRUTH = {"t": True, "true": True, ".true.": True, "f": False, "false": False, ".false.": False}
 # What stands next to a match that has caught only part of a number.
 _NUMBER_BEFORE = re.compile(rb"(?:\d|\d\.|[\d.][edq][+-]?)\Z", re.IGNORECASE)
-_UNSIGNED_BEFORE = re.compile(rb"(?<![\w-])[-.]\Z")
-_NUMBER_AFTER = re.compile(rb"\d|\.\d|\.?[edq][+-]?\d|\.#|x[\da-f]", re.IGNORECASE)
+_UNSIGNED_BEFORE = re.compile(rb"(?<![\w.-])[-.]\Z")
+_NUMBER_AFTER = re.compile(rb"\d|\.\d|\.?[edq][+-]?\d|\.?#(?:inf|ind|.nan)|x[\da-f]", re.IGNORECASE)
 
 
 class Unreadable(Exception):
@@ -68,7 +68,10 @@ def parse_value(text: str) -> bool | int | float | str:
             return text
         number = float(f"{decimal[1]}e{decimal[2] or decimal[3] or 0}")
     elif _HEXADECIMAL.fullmatch(text):
-        number = float.fromhex(text)
+        try:
+            number = float.fromhex(text)
+        except OverflowError:
+            number = math.inf
     elif text and not _NOT_FINITE.fullmatch(text):
         return text
     else:

@@ -1,11 +1,11 @@
 """campaign.toml as a whole, table by table."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, NonNegativeInt
 
 from orchestrator.campaign.cluster import Cluster
-from orchestrator.campaign.simulator import Simulator
+from orchestrator.campaign.simulator import RelativePath, Simulator
 from orchestrator.campaign.space import Parameter
 from orchestrator.campaign.table import Table
 
@@ -27,6 +27,11 @@ class Learning(Table):
     options: dict[str, Any] = Field(default_factory=dict)
 
 
+class Files(Table):
+    keep: list[RelativePath] | None = None  # none: everything
+    keep_all_of: list[Literal["success", "miss"]] = Field(default_factory=list)
+
+
 class StoreLocation(Table):
     url: str | None = None
 
@@ -39,5 +44,6 @@ class Settings(Table):
     constants: dict[str, Any] = Field(default_factory=dict)
     cluster: Cluster = Field(default_factory=Cluster)
     learner: Learning = Field(default_factory=Learning)
+    files: Files = Field(default_factory=Files)
     # Left out of dumps, since the URL may hold a password.
     store: StoreLocation = Field(default_factory=StoreLocation, exclude=True)

@@ -10,7 +10,9 @@ from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 class Table(BaseModel):
     """Strict about types, so that `trials = "10"` or `log = 1` is a mistake rather than a guess."""
 
-    model_config = ConfigDict(frozen=True, strict=True, allow_inf_nan=False, defer_build=True)
+    model_config = ConfigDict(
+        frozen=True, strict=True, allow_inf_nan=False, validate_default=True, defer_build=True
+    )
 
     @model_validator(mode="before")
     @classmethod

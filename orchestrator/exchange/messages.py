@@ -21,6 +21,7 @@ class Cause(StrEnum):
     TIME_LIMIT = "time limit"
     # Unfinished, in a job that goes on.
     PAUSED = "paused"
+    KILLED = "killed"  # from outside, with no word to the agent
     BAD_CHECKPOINT = "bad checkpoint"
     DISK_FULL = "disk full"
     RECALLED = "recalled"

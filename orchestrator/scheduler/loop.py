@@ -22,6 +22,7 @@ from orchestrator.scheduler.books import Books
 from orchestrator.scheduler.fleet import Fleet
 from orchestrator.scheduler.planning import Plan
 from orchestrator.scheduler.stock import Stock
+from orchestrator.scheduler.sweeper import Sweeper
 from orchestrator.scheduler.terms import Terms
 from orchestrator.store import database
 from orchestrator.store.lease import Lease
@@ -45,6 +46,7 @@ class Scheduler:
         self.books = Books(lease)
         self._wake: SimpleQueue[None] = SimpleQueue()
         self.adviser = Adviser(lambda: self._wake.put(None))
+        self._sweeper = Sweeper(folder)
         self.interrupted = False
         folder.create()
         self._use(Campaign.from_snapshot(folder.root, self.books.snapshot))
@@ -114,6 +116,7 @@ class Scheduler:
         health.review_failures(ledger, terms, now)
         books.commit()
         inbox.file_away(self.folder, ledger, seen)
+        self._sweeper.sweep(self.campaign, ledger, seen.reports.values())
         requests.serve(self.folder, books, self.campaign, now)
 
         orders = set(files.names(self.folder.orders))
