@@ -3,15 +3,11 @@ import subprocess
 import sys
 
 import pytest
+from published import critical_radius
 from scipy.stats import qmc
 
 pytest.importorskip("rebound")
 from job_templates.circumbinary import orbit
-
-
-def critical_radius(e, mu):
-    """Holman and Wiegert 1999, AJ 117, 621."""
-    return 1.60 + 5.10 * e - 2.22 * e**2 + 4.12 * mu - 4.27 * e * mu - 5.09 * mu**2 + 4.61 * e**2 * mu**2
 
 
 def test_stability_follows_the_published_boundary():

@@ -102,11 +102,22 @@ def test_a_users_own_image_and_camera(tmp_path):
     assert json.loads((tmp_path / "result.json").read_text())["fitted_phi1"] == pytest.approx(220, abs=10)
 
 
-@pytest.mark.parametrize("text", ["1,2\n3,4", "1;2;3;4\n" * 4, "1,2,3,-4\n" * 4, "0,0,0,0\n" * 4])
+@pytest.mark.parametrize(
+    "text",
+    ["1,2\n3,4", "#DIV/0!,2,3,4\n" + "1,2,3,4\n" * 4, "1,5;2;3;4\n" * 4, "1,2,3,-4\n" * 4, "0,0,0,0\n" * 4],
+)
 def test_what_is_not_an_image_is_refused(tmp_path, text):
     (tmp_path / "mine.csv").write_text(text)
     with pytest.raises(ValueError, match=r"4 rows|could not convert|must be counts"):
         invert.read_image(tmp_path / "mine.csv")
+
+
+@pytest.mark.parametrize(
+    "row", ["1,2,3,4\n", "1;2;3;4;\r\n", "1\t2\t3\t4\n \n", " 1  2 3 4\n", '"1","2",3,4\n']
+)
+def test_images_as_spreadsheets_save_them(tmp_path, row):
+    (tmp_path / "mine.csv").write_text(row * 5, encoding="utf-8-sig")
+    assert invert.read_image(tmp_path / "mine.csv").tolist() == [[1, 2, 3, 4]] * 5
 
 
 def test_a_misspelt_parameter_is_not_silently_fitted(tmp_path):

@@ -35,8 +35,11 @@ def read_image(path: Path) -> Array:
     if path.suffix.lower() == ".npy":
         image = np.load(path).astype(float)
     else:
-        delimiter = "," if path.suffix.lower() == ".csv" else None
-        image = np.loadtxt(path, delimiter=delimiter, quotechar='"', encoding="utf-8-sig", ndmin=2)
+        # Only "# " starts a comment, or a spreadsheet's #DIV/0! would silently take its row away.
+        lines = [line for line in path.read_text("utf-8-sig").splitlines() if not line.startswith("# ")]
+        rows = [row for line in lines if (row := line.rstrip(",; \t"))]
+        delimiter = next((mark for mark in ";\t," if mark in "".join(rows)), None)
+        image = np.loadtxt(rows, delimiter=delimiter, comments=None, quotechar='"', ndmin=2)
     if image.ndim != 2 or min(image.shape) < 4:
         raise ValueError(
             f"an image needs at least 4 rows and 4 columns, and this has the shape {image.shape}"
@@ -104,7 +107,7 @@ def main() -> None:
     try:
         image = read_image(CAMPAIGN_FOLDER / given.image)
     except (OSError, ValueError) as error:
-        sys.exit(f"{given.image} is not a grid of counts (.csv, .npy or text with spaces): {error}")
+        sys.exit(f"{given.image} is not a grid of counts (.npy, or text with one row a line): {error}")
     Path("result.json").write_text(json.dumps(invert(image, View(camera, *image.shape), held)))
 
 

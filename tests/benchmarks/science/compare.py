@@ -9,7 +9,6 @@ import warnings
 
 import emcee
 import numpy as np
-from scipy.spatial import Delaunay, QhullError
 from sklearn.metrics import f1_score
 from sklearn.model_selection import GridSearchCV, StratifiedKFold
 from sklearn.svm import SVC
@@ -18,7 +17,7 @@ from studies import CACHE, STUDIES
 from orchestrator import Learner
 
 BATCH = 8
-PROPOSAL_WIDTHS = (0.01, 0.02, 0.04, 0.08, 0.16)  # of the box
+PROPOSAL_WIDTHS = (0.02, 0.04, 0.08, 0.16)  # of the box
 
 
 def tuned_svm(unit, success, probes):
@@ -68,20 +67,15 @@ class Comparison:
                 yield len(unit), np.asarray(learner.predict(self.probe_points)) > 0.5
 
     def metropolis(self, width, seed):
-        """One chain on exp(-fisher / 2). The region is the hull of every success, rejected moves included.
-
-        A hull suits a convex region, and here it is better than an SVM on the same points.
-        """
-        successes, used = [], 0
+        """One chain on exp(-fisher / 2). The SVM learns from every evaluation, rejected moves included."""
+        tried, success = [], []
 
         def log_probability(unit):
-            nonlocal used
             if not ((unit >= 0) & (unit <= 1)).all():
                 return -np.inf
-            used += 1
             outputs = self.study.simulate(self.study.points([unit])[0], seed)
-            if self.study.rule.holds(outputs):
-                successes.append(unit.copy())
+            tried.append(unit.copy())
+            success.append(self.study.rule.holds(outputs))
             return -outputs["fisher"] / 2
 
         dims = self.probes.shape[1]
@@ -89,13 +83,10 @@ class Comparison:
         random = np.random.RandomState(seed)
         start = emcee.State(random.uniform(size=(1, dims)), random_state=random.get_state())
         steps = chain.sample(start, iterations=None, store=False, skip_initial_state_check=True)
-        for due in np.unique(np.geomspace(16, 8000, 60).astype(int)):
-            while used < due:
+        for due in np.geomspace(32, 4096, 36).round():
+            while len(tried) < due:
                 next(steps)
-            try:
-                yield used, Delaunay(successes).find_simplex(self.probes) >= 0
-            except (QhullError, ValueError, IndexError):  # too few successes to enclose anything
-                yield used, np.zeros(len(self.probes), bool)
+            yield len(tried), tuned_svm(np.array(tried), np.array(success), self.probes)
 
     def methods(self, seeds):
         """Each method's runs, one for each seed that it has."""

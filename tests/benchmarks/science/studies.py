@@ -27,6 +27,10 @@ TEMPLATES = Path(job_templates.__file__).parent
 CACHE = Path(os.environ.get("SCIENCE_CACHE", Path(tempfile.gettempdir()) / "orchestrator-science"))
 
 
+def from_unit(share, low, high, log=False, unit=None):
+    return float(low * (high / low) ** share if log else low + share * (high - low))
+
+
 class Study:
     name: str
     truth_size: int
@@ -62,13 +66,9 @@ class Study:
 
     def points(self, unit):
         """Rows of the unit cube, as physical values."""
-
-        def value(share, low, high, log=False, unit=None):
-            return float(low * (high / low) ** share if log else low + share * (high - low))
-
         return [
             {
-                name: value(share, **axis)
+                name: from_unit(share, **axis)
                 for (name, axis), share in zip(self.parameters.items(), row, strict=True)
             }
             for row in unit
