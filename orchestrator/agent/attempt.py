@@ -18,6 +18,7 @@ from orchestrator.exchange.folder import STDERR, STDOUT, Folder
 from orchestrator.exchange.messages import Cause, Checkpoint, Offer, Report, Stage
 
 KILL_WAIT = 10.0
+COUNTDOWN_STEP = 2.0
 # A batch system signals the simulator and the agent separately, so the simulator's exit can come first.
 # This long we wait to hear whether that is why it exited.
 NOTICE_WAIT_AFTER_SUCCESS, NOTICE_WAIT_AFTER_FAILURE = 0.1, 3.0
@@ -56,7 +57,7 @@ class AttemptRunner:
     def run(self) -> Report:
         self.slot.pin_this_thread()
         if self.offer.seconds_allowed is not None:
-            self._later(self.offer.seconds_allowed, lambda: self.end(Cause.TIME_LIMIT))
+            self._count_down(self.offer.seconds_allowed)
         cause, outputs = Cause.COMPLETED, None
         try:
             self._run_stages()
@@ -107,10 +108,20 @@ class AttemptRunner:
                 self._later(self.save_seconds, lambda: self._send(signal.SIGTERM))
                 self._later(self.save_seconds + KILL_WAIT, lambda: self._send(signal.SIGKILL))
 
+    def _count_down(self, seconds: float) -> None:
+        """In short steps, so that a suspension of the job takes only one of them from the time limit."""
+        if seconds <= 0:
+            return self.end(Cause.TIME_LIMIT)
+        with self._lock:
+            if not self._ending:
+                step = min(seconds, COUNTDOWN_STEP)
+                self._later(step, lambda: self._count_down(seconds - step))
+        return None
+
     def _later(self, seconds: float, action: Callable[[], None]) -> None:
         timer = Timer(seconds, action)
         timer.daemon = True
-        self._timers.append(timer)
+        self._timers = [*filter(Timer.is_alive, self._timers), timer]
         timer.start()
 
     def _send(self, number: int) -> None:

@@ -32,8 +32,9 @@ _LOGGED_CAUSES = {
     "DUE TO NODE FAILURE": Cause.NODE_FAILURE,
     r"\*\*\* JOB \d+ ON \S+ CANCELLED AT": Cause.CANCELLED,
 }
-# sbatch accepts these jobs, and then they wait for ever.
-_HOPELESS = re.compile(r"Partition(Time|Node)Limit|Invalid(Account|QOS)|\w+Max\w+PerJob(Limit)?")
+# sbatch accepts these jobs, and then they wait for ever. Reasons that can pass, as when nodes are
+# drained for maintenance, are only shown.
+_HOPELESS = re.compile(r"PartitionTimeLimit|\w+Max\w+PerJob(Limit)?")
 # The start of preemption's grace time is signalled to job steps only, so the agent keeps one.
 _SENTINEL = "srun --quiet --overlap --nodes=1 --ntasks=1 --cpus-per-task=1 --mem=0 --gres=none sleep infinity"
 _WALLTIME_NOTICE_SECONDS = 300
@@ -50,11 +51,12 @@ class SlurmBackend(JobqueueBackend):
     }
     passing_refusal = re.compile(
         r"MaxSubmit|GrpSubmit|temporarily|timed out|Unable to contact|connect failure|Zero Bytes|in standby"
-        r"|maximum job count|try again|Connection re|inactive or drain",
+        r"|maximum job count|try again|Connection re|inactive or drain"
+        r"|\A(?![\s\S]*PerJob)[\s\S]*job submit limit",
         re.IGNORECASE,
     )
     lasting_refusal = re.compile(
-        r"invalid (partition|account|qos|generic|feature|directive|--)|unrecognized option|invalid option"
+        r"Max\w+PerJob|invalid (partition|account|qos|generic|feature|directive|--)|unrecognized option|invalid option"
         r"|node configuration is not available|Memory specification can not|time limit is invalid"
         r"|More processors requested|Node count specification invalid|mutually exclusive|No partition specified",
         re.IGNORECASE,
@@ -139,7 +141,7 @@ class SlurmBackend(JobqueueBackend):
         if done.returncode or "slurm_load_jobs error" in done.stderr:
             raise BackendError(commands.complaint(done))
         listings: dict[str, Listing] = {}
-        rows = re.findall(rf"^\s*(\S+)\|(\w+)\|({re.escape(prefix)}\w+)\|(.*)$", done.stdout, re.MULTILINE)
+        rows = re.findall(rf"^\s*([\w+]+)\|(\w+)\|({re.escape(prefix)}\w+)\|(.*)$", done.stdout, re.MULTILINE)
         for batch_id, state, name, reason in rows:
             # Should a name stand twice, the job that lives counts.
             if name not in listings or listings[name].phase is Phase.OVER:

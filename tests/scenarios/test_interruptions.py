@@ -127,13 +127,15 @@ def test_an_agent_starts_nothing_that_cannot_finish(study):
 
 
 def test_a_suspended_job_continues_and_counts_once(on_slurm):
-    study = on_slurm.write(2, simulator={"command": counting("--gate")}, cluster=ONE_JOB)
+    study = on_slurm.write(
+        2, simulator={"command": counting("--gate")}, cluster=ONE_JOB | {"time_limit": "18s"}
+    )
     study.wrap("squeue", '$real "$@" | tee -a "$here/queue"')
     scheduler = study.start()
     job = study.wait_for_starts(1)[0]["job"]
     sandbox.slurm("scontrol", "suspend", job)
-    # For several times as long as a silent job would be given.
-    wait_until(lambda: (study.root / "queue").read_text().count(f"{job}|SUSPENDED") >= 12)
+    # For longer than the time limit, and many times as long as a silent job would be given.
+    wait_until(lambda: (study.root / "queue").read_text().count(f"{job}|SUSPENDED") >= 40)
     sandbox.slurm("scontrol", "resume", job)
     study.open_gate()
     study.finish(scheduler)

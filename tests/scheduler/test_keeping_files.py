@@ -1,4 +1,5 @@
-COMMAND = """mkdir -p dumps plots/3d; touch dumps/1.h5 dumps/last.png plots/3d/a big.h5; ln -s {{ campaign_dir }}/tables .
+COMMAND = """mkdir -p dumps plots/3d; touch dumps/1.h5 dumps/last.png plots/3d/a big.h5
+ln -s {{ campaign_dir }}/tables .
 echo y = {{ x }} > summary.txt; [ {{ x }} != 3 ]"""
 EVERYTHING = {
     "dumps/1.h5",
