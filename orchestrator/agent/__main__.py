@@ -1,36 +1,13 @@
 """`python -m orchestrator.agent CAMPAIGN_DIR --name JOB`, as job scripts call it."""
 
-import argparse
-import logging
-import os
-from pathlib import Path
-
+from orchestrator.agent import startup
 from orchestrator.agent.job import Agent, Allocation
-from orchestrator.agent.process_group import adopt_orphans
-from orchestrator.exchange.folder import Folder
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(allow_abbrev=False)
-    parser.add_argument("campaign_dir")
-    parser.add_argument("--name", required=True)
-    parser.add_argument("--slots", type=int, default=1)
-    parser.add_argument("--cores", type=int, default=1)
-    parser.add_argument("--gpus", type=int, default=0)
-    parser.add_argument("--walltime", type=float)
-    parser.add_argument("--elapsed", type=float, default=0)
-    parser.add_argument("--idle-seconds", type=float, default=120)
-    parser.add_argument("--notice-command")
-    parser.add_argument("--unmanaged", action="store_true")
     # dask-jobqueue appends the options of a Dask worker.
-    options = vars(parser.parse_known_args()[0])
-
-    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
-    os.umask(os.umask(0o077) | 0o022)
-    adopt_orphans()
-    # Relative paths keep working if the folder is renamed while we run.
-    os.chdir(options.pop("campaign_dir"))
-    Agent(Folder(Path()), Allocation(**options)).run()
+    options = vars(startup.parser().parse_known_args()[0])
+    Agent(startup.enter(options.pop("campaign_dir")), Allocation(**options)).run()
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from queue import Empty, SimpleQueue
-from threading import Thread
+from threading import Thread, current_thread, main_thread
 
 from orchestrator.agent.attempt import AttemptRunner
 from orchestrator.agent.slots import Slot, divide
@@ -61,8 +61,9 @@ class Agent:
         self.leaving: str | None = None
 
     def run(self) -> None:
-        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGUSR1):
-            signal.signal(number, lambda received, frame: self.events.put(received))
+        if current_thread() is main_thread():  # in a notebook, the signals are not ours
+            for number in (signal.SIGTERM, signal.SIGINT, signal.SIGUSR1):
+                signal.signal(number, lambda received, frame: self.events.put(received))
         log.info("agent %s started on %s", self.allocation.name, socket.gethostname())
         with self._listening_for_preemption():
             while self.running or not self.leaving:
@@ -78,6 +79,9 @@ class Agent:
                     self._wait()
             log.info("agent leaves: %s", self.leaving)
             files.publish(self.folder.farewells / self.allocation.name, self.leaving)
+
+    def runner_for(self, offer: Offer, slot: Slot) -> AttemptRunner:
+        return AttemptRunner(offer, self.folder, slot, not self.allocation.unmanaged)
 
     def _wait(self) -> None:
         # Look often just after something happened, and seldom during a day-long trial.
@@ -155,7 +159,7 @@ class Agent:
 
     def _start(self, offer: Offer) -> None:
         slot = self.free.pop(0)
-        self.running[slot] = AttemptRunner(offer, self.folder, slot, not self.allocation.unmanaged)
+        self.running[slot] = self.runner_for(offer, slot)
         self.last_change = time.monotonic()
         Thread(target=self._attend, args=(slot, self.running[slot])).start()
 

@@ -22,7 +22,8 @@ class Slot:
     devices: tuple[tuple[str, str], ...] = ()  # variable, value
 
     def environment(self, threads: int) -> dict[str, str]:
-        return {**os.environ, **dict.fromkeys(THREAD_VARIABLES, str(threads)), **dict(self.devices)}
+        ours = {**dict.fromkeys(THREAD_VARIABLES, str(threads)), "ORCHESTRATOR_PYTHON": sys.executable}
+        return {**os.environ, **ours, **dict(self.devices)}
 
     def pin_this_thread(self) -> None:
         """Processes that the thread starts inherit its cores."""

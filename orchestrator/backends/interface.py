@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
+from pathlib import Path
 
 from orchestrator.campaign.cluster import Cluster
 from orchestrator.exchange.folder import Folder
@@ -80,6 +81,10 @@ class Backend(ABC):
         """What `{{ launcher }}` stands for."""
         return f"mpiexec -n {self.cluster.rank_count}"
 
+    def logs(self, name: str) -> list[Path]:
+        """Where a job's last words are."""
+        return [self.folder.job_log(name)]
+
     def cause_in_log(self, log: str) -> Cause | None:
         """Why a job ended, where the batch system wrote that into its log."""
         return None
@@ -90,7 +95,7 @@ class Backend(ABC):
 
     def agent_options(self) -> list[str]:
         cluster = self.cluster
-        options = [f"--slots {cluster.trials_per_job} --cores {cluster.cores} --gpus {cluster.gpus}"]
+        options = [f"--slots {cluster.slots_per_job} --cores {cluster.cores} --gpus {cluster.gpus}"]
         options.append(f"--idle-seconds {cluster.idle_seconds:g}")
         if cluster.walltime_seconds:
             options.append(f'--walltime {cluster.walltime_seconds:.0f} --elapsed "$SECONDS"')

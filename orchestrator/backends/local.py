@@ -8,6 +8,7 @@ import socket
 import subprocess
 from collections.abc import Sequence
 from contextlib import suppress
+from typing import TextIO
 
 from orchestrator.backends.commands import without_secrets
 from orchestrator.backends.interface import AGENT_MODULE, AGENT_PYTHON, Backend, Listing, Phase
@@ -19,6 +20,7 @@ from orchestrator.exchange.folder import Folder
 class LocalBackend(Backend):
     default_poll_seconds = 0.2
     default_settle_seconds = 0.0
+    agent_module = AGENT_MODULE
 
     def __init__(self, cluster: Cluster, folder: Folder) -> None:
         super().__init__(cluster, folder)
@@ -28,7 +30,7 @@ class LocalBackend(Backend):
         agent = [
             AGENT_PYTHON,
             "-m",
-            AGENT_MODULE,
+            self.agent_module,
             shlex.quote(str(self.folder.root)),
             "--name",
             name,
@@ -38,13 +40,17 @@ class LocalBackend(Backend):
             ["#!/usr/bin/env bash", *self.prologue(), " ".join(agent + self.agent_options()), ""]
         )
 
+    def locked(self, name: str) -> TextIO:
+        lock = open(self.folder.locks / name, "w", opener=files.guarded)  # noqa: SIM115
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        return lock
+
     def submit(self, name: str) -> str:
         with (
-            open(self.folder.locks / name, "w", opener=files.guarded) as lock,
+            self.locked(name) as lock,
             open(self.folder.job_log(name), "a", opener=files.guarded) as log,
         ):
             # The child inherits the lock, so there is no moment at which it lives unseen.
-            fcntl.flock(lock, fcntl.LOCK_EX)
             child = subprocess.Popen(
                 ["bash", "-c", self.script(name)],
                 cwd=self.folder.root,

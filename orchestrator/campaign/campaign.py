@@ -3,7 +3,7 @@
 import hashlib
 import json
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from difflib import get_close_matches
 from functools import cached_property
@@ -13,6 +13,7 @@ from typing import Any, Self
 from pydantic import ValidationError
 
 from orchestrator.campaign import rendering
+from orchestrator.campaign.function import Function, file_of
 from orchestrator.campaign.rule import Rule
 from orchestrator.campaign.settings import Settings
 from orchestrator.campaign.space import Point, Space, Value
@@ -40,8 +41,11 @@ class Campaign:
         self._stages = self.simulator.keyed_stages()
         known = [*settings.parameters, *settings.constants, *BUILT_IN_NAMES]
         self._templates = {
-            name: rendering.Deck(deck.text, f"template {name}", known) for name, deck in decks.items()
+            name: rendering.Deck(decks[name].text, f"template {name}", known)
+            for stage in self._stages.values()
+            for name in stage.templates
         }
+        self._function = Function(self.simulator.function, decks) if self.simulator.function else None
         self._commands: dict[str, tuple[rendering.Command, rendering.Command]] = {}
         for key, stage in self._stages.items():
             command = restart = rendering.Command(stage.command, f"{key}.command", known)
@@ -54,14 +58,27 @@ class Campaign:
         path = Folder(root).campaign_file
         tables = read_tables(path)
         try:
-            settings = Settings.model_validate(tables)
-            names = [name for stage in settings.simulator.keyed_stages().values() for name in stage.templates]
-            campaign = cls(root, settings, {name: _read_deck(root, name) for name in names})
-            campaign._try_rendering()
-        except ValidationError as error:
-            raise UserError(f"{path}: {explain(error)}") from None
+            return cls.from_tables(root, tables)
         except UserError as error:
             raise UserError(f"{path}: {error}") from None
+
+    @classmethod
+    def from_tables(cls, root: Path, tables: Mapping[str, Any], unwritten: Sequence[Deck] = ()) -> Self:
+        """`unwritten` are files that are not yet in the folder."""
+        try:
+            settings = Settings.model_validate(tables)
+        except ValidationError as error:
+            if error.errors()[0]["loc"][:1] == ("store",):
+                # The usual message quotes what was written, which may hold a password.
+                raise UserError('store: write [store], and under it only url = "..." as text.') from None
+            raise UserError(explain(error)) from None
+        simulator, given = settings.simulator, {deck.path: deck for deck in unwritten}
+        keys = {name: "templates" for stage in simulator.keyed_stages().values() for name in stage.templates}
+        if simulator.function and (name := file_of(simulator.function)):
+            keys[name] = "function"
+        decks = {name: given.get(name) or _read_deck(root, name, key) for name, key in keys.items()}
+        campaign = cls(root, settings, decks)
+        campaign._try_rendering()
         return campaign
 
     @classmethod
@@ -84,12 +101,12 @@ class Campaign:
     def job_key(self) -> str:
         """Jobs submitted under another key have the wrong resources."""
         pacing = {"jobs", "poll_seconds", "settle_seconds", "command_seconds", "idle_seconds", "time_limit"}
-        return digest(self.cluster.model_dump(exclude=pacing))
+        return digest(self.cluster.model_dump(exclude=pacing), self.cluster.slots_per_job)
 
     @cached_property
     def stage_keys(self) -> list[str]:
         """For each stage, a digest of all the text that decides what it computes."""
-        keys = [""]
+        keys = [digest(self._function.essence, self.settings.constants) if self._function else ""]
         for key, stage in self._stages.items():
             templates = [self._commands[key][0], *(self._templates[name] for name in stage.templates)]
             used = {name for template in templates for name in template.names}
@@ -131,6 +148,9 @@ class Campaign:
                 Deck(self.decks[name].path, self._templates[name].render(values), self.decks[name].executable)
                 for name in stage.templates
             ]
+            if self._function:
+                constants, result_file = self.settings.constants, self.simulator.result_file
+                decks.append(self._function.call(point, constants, str(self.root), result_file))
             saving = stage.checkpoint.model_dump(exclude={"restart"}) if stage.checkpoint else None
             checkpoint = Checkpoint(restart=restart, **saving) if saving else None
             work_key = digest(self.stage_keys[number], point)
@@ -166,7 +186,7 @@ class Campaign:
                 "goal.success: names no output of the simulator, so no trial could tell anything."
             )
         declared = self.simulator.outputs
-        if declared and not self.simulator.result:
+        if declared and not (self.simulator.result or self.simulator.function):
             # Any other name may yet come from result.json, but a near miss is a slip.
             for name in sorted(outputs - declared.keys()):
                 for close in get_close_matches(name, [*declared, *self.settings.parameters], n=1, cutoff=0.8):
@@ -189,15 +209,15 @@ class Campaign:
             self.render(point, 1, "mpiexec")
 
 
-def _read_deck(root: Path, name: str) -> Deck:
+def _read_deck(root: Path, name: str, key: str) -> Deck:
     path = root / name
     if not path.is_file():
         raise UserError(
-            f"simulator.templates: {name} is not a file in {root}. Put it there, or correct the name."
+            f"simulator.{key}: {name} is not a file in {root}. Put it there, or correct the name."
         )
     if path.stat().st_size > MAX_DECK_BYTES:
         raise UserError(
-            f"simulator.templates: {name} is over {MAX_DECK_BYTES // 2**20} MiB. Have the simulator read large "
+            f"simulator.{key}: {name} is over {MAX_DECK_BYTES // 2**20} MiB. Have the simulator read large "
             "fixed data from {{ campaign_dir }} instead."
         )
     text = path.read_text(encoding="utf-8-sig", errors="surrogateescape")

@@ -39,7 +39,7 @@ Word = Annotated[str, Field(pattern=r"^[\w.,@:/+=-]+$")]
 
 
 class Cluster(Table):
-    backend: Literal["local", "slurm"] = "local"
+    backend: Literal["local", "slurm", "pbs", "dask"] = "local"
     jobs: Annotated[int, Field(gt=0, le=100_000)] | None = None
     trials_per_job: Annotated[int, Field(gt=0, le=10_000)] = 1
     # Of each trial, in all:
@@ -57,6 +57,10 @@ class Cluster(Table):
     setup: list[str] = Field(default_factory=list)
     extra_directives: list[Line] = Field(default_factory=list)
     drop_directives: list[Line] = Field(default_factory=list)
+    # Of a Dask cluster that the user has:
+    address: Line | None = None
+    scheduler_file: Line | None = None
+    worker_resources: dict[str, PositiveFloat] = Field(default_factory=dict)
     # The back end has defaults for the first two.
     poll_seconds: PositiveFloat | None = None
     settle_seconds: NonNegativeFloat | None = None
@@ -64,8 +68,23 @@ class Cluster(Table):
     idle_seconds: PositiveFloat = 120
 
     @property
+    def on_this_machine(self) -> bool:
+        return self.backend == "local" or (
+            self.backend == "dask" and not (self.address or self.scheduler_file)
+        )
+
+    @property
     def job_limit(self) -> int:
-        if self.jobs or self.backend != "local":
+        # One agent submits all Dask tasks, so that there is one client and at most one LocalCluster.
+        return 1 if self.backend == "dask" else self._jobs_wanted
+
+    @property
+    def slots_per_job(self) -> int:
+        return self.slots // self.job_limit
+
+    @property
+    def _jobs_wanted(self) -> int:
+        if self.jobs or not self.on_this_machine:
             return self.jobs or 4
         # Few, since "local" may be a head node that others use.
         room = min(4, (os.cpu_count() or 1) // self.cores) // self.trials_per_job
@@ -73,7 +92,7 @@ class Cluster(Table):
 
     @property
     def slots(self) -> int:
-        return self.job_limit * self.trials_per_job
+        return self._jobs_wanted * self.trials_per_job
 
     @property
     def rank_count(self) -> int:
@@ -108,8 +127,21 @@ class Cluster(Table):
             raise ValueError(f"`ranks` and `gpus` must divide evenly among the {self.nodes} `nodes`.")
         if self.nodes > 1 and self.trials_per_job > 1:
             raise ValueError("a trial on several nodes needs its own job. Remove `trials_per_job`.")
-        if self.backend == "local" and self.nodes > 1:
-            raise ValueError("the local back end has one node. Remove `nodes`, or choose another `backend`.")
+        if self.backend in ("local", "dask") and self.nodes > 1:
+            raise ValueError(
+                f"a trial has one node on the {self.backend} back end. Remove `nodes`, or choose another `backend`."
+            )
         if self.backend == "local" and self.gpus and self.job_limit > 1:
             raise ValueError("local jobs would share GPUs. Set `jobs = 1` and use `trials_per_job` instead.")
+        self._check_dask()
         return self
+
+    def _check_dask(self) -> None:
+        if (self.address or self.scheduler_file or self.worker_resources) and self.backend != "dask":
+            raise ValueError('`address`, `scheduler_file` and `worker_resources` need `backend = "dask"`.')
+        if self.address and self.scheduler_file:
+            raise ValueError("give either `address` or `scheduler_file`, and not both.")
+        if self.setup and (self.address or self.scheduler_file):
+            raise ValueError(
+                "`setup` does not reach your Dask workers. Run those lines where you start them."
+            )

@@ -7,6 +7,7 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, NonNegativeInt, PositiveFloat, field_validator, model_validator
 
+from orchestrator.agent import function as calling
 from orchestrator.campaign.table import Table
 from orchestrator.exchange.folder import STDOUT
 
@@ -70,6 +71,7 @@ class TextOutput(Table):
 
 class Simulator(Table):
     command: Command | None = None
+    function: str | None = None
     checkpoint: Checkpoint | None = None
     stages: list[Stage] = Field(default_factory=list)
     templates: list[RelativePath] = Field(default_factory=list)
@@ -84,17 +86,31 @@ class Simulator(Table):
 
     def keyed_stages(self) -> dict[str, Stage]:
         """The stages by their key in campaign.toml. The first also renders the simulator's own templates."""
-        if self.command:
-            return {
-                "simulator": Stage(command=self.command, templates=self.templates, checkpoint=self.checkpoint)
-            }
+        if not self.stages:
+            command = self.command or calling.COMMAND
+            return {"simulator": Stage(command=command, templates=self.templates, checkpoint=self.checkpoint)}
         first = self.stages[0].model_copy(update={"templates": self.templates + self.stages[0].templates})
         return {f"simulator.stages[{n}]": stage for n, stage in enumerate([first, *self.stages[1:]], 1)}
 
+    @field_validator("function")
+    @classmethod
+    def _check_function(cls, target: str | None) -> str | None:
+        if target is None or (target.endswith(calling.PICKLE_SUFFIX) and ":" not in target):
+            return target and _inside_folder(target)
+        place, _, name = target.partition(":")
+        is_file = place.endswith(".py")
+        if not all(part.isidentifier() for part in (name if is_file else f"{place}.{name}").split(".")):
+            raise ValueError(
+                f'cannot read {target!r}. Write "model.py:simulate" or "package.module:simulate".'
+            )
+        return f"{_inside_folder(place)}:{name}"
+
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if bool(self.command) == bool(self.stages):
-            raise ValueError('give either `command = "..."` or [[simulator.stages]], and not both.')
+        if sum(map(bool, (self.command, self.function, self.stages))) != 1:
+            raise ValueError(
+                'give either `command = "..."`, `function` or [[simulator.stages]], and only one.'
+            )
         if self.stages and self.checkpoint:
             raise ValueError("with stages, each has its own `checkpoint`. Move it into one.")
         return self

@@ -25,6 +25,7 @@ class Cause(StrEnum):
     BAD_CHECKPOINT = "bad checkpoint"
     DISK_FULL = "disk full"
     RECALLED = "recalled"
+    WORKER_LOST = "worker lost"  # of a Dask cluster
     # Unfinished, because its job is ending.
     PREEMPTED = "preempted"
     WALLTIME = "walltime"

@@ -51,7 +51,7 @@ def file_away(folder: Folder, ledger: Ledger, seen: Sightings) -> None:
 
 
 def _aftermath(folder: Folder, job: str, backend: Backend) -> Aftermath:
-    log = files.tail(folder.job_log(job), 40)
+    log = "\n".join(filter(None, (files.tail(path, 40) for path in backend.logs(job))))
     return Aftermath(
         (folder.farewells / job).exists(), backend.cause_in_log(log), "\n".join(log.splitlines()[-8:])
     )

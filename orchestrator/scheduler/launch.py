@@ -1,10 +1,13 @@
 """From a folder to a scheduler that holds the lease."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from orchestrator.backends import backend_for
+from orchestrator.backends.interface import Backend
 from orchestrator.campaign.campaign import Campaign
+from orchestrator.campaign.cluster import Cluster
 from orchestrator.exchange.folder import Folder
 from orchestrator.scheduler import edits
 from orchestrator.scheduler.loop import Scheduler
@@ -24,10 +27,12 @@ def open_or_create(campaign: Campaign) -> Store:
 
 
 @contextmanager
-def scheduler_for(folder: Folder, store: Store) -> Iterator[Scheduler]:
+def scheduler_for(
+    folder: Folder, store: Store, make_backend: Callable[[Cluster, Folder], Backend] = backend_for
+) -> Iterator[Scheduler]:
     """A scheduler for the campaign as last accepted. Raises Held if another is up."""
     with _lease(folder, store) as lease:
-        yield Scheduler(folder, lease)
+        yield Scheduler(folder, lease, make_backend=make_backend)
 
 
 def _lease(folder: Folder, store: Store) -> Lease:

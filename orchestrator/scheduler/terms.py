@@ -32,7 +32,7 @@ class Terms:
             judge=campaign.judge,
             budget=campaign.settings.budget.trials,
             job_limit=campaign.cluster.job_limit,
-            trials_per_job=campaign.cluster.trials_per_job,
+            trials_per_job=campaign.cluster.slots_per_job,
             offer_key=campaign.offer_key,
             job_key=campaign.job_key,
             poll_seconds=backend.poll_seconds,

@@ -12,7 +12,14 @@ from orchestrator.scheduler.terms import Judge, Terms
 from orchestrator.store.records import Attempt, Trial, TrialState
 
 # These count against a trial only while it gets no further.
-_FORGIVEN_BY_PROGRESS = (Cause.WALLTIME, Cause.PAUSED, Cause.KILLED, Cause.LOST, Cause.DISK_FULL)
+_FORGIVEN_BY_PROGRESS = (
+    Cause.WALLTIME,
+    Cause.PAUSED,
+    Cause.KILLED,
+    Cause.LOST,
+    Cause.WORKER_LOST,
+    Cause.DISK_FULL,
+)
 _ADVICE = {
     Cause.WALLTIME: "It had a whole job, and neither finished nor saved. Raise cluster.walltime or add a checkpoint.",
     Cause.TIME_LIMIT: "It ran for longer than cluster.time_limit.",
@@ -34,6 +41,7 @@ def allowance(cause: Cause, terms: Terms) -> int | None:
         Cause.BAD_CHECKPOINT: 2,
         # Seldom the trial's fault, but one that takes its node down, or fills the disk, must end some time.
         Cause.LOST: 10,
+        Cause.WORKER_LOST: 10,
         Cause.DISK_FULL: 20,
     }.get(cause)
 

@@ -1,0 +1,97 @@
+"""Calling a Python function as a simulator: `python -m orchestrator.agent.function`, in the work folder.
+
+It gets a process of its own, like any simulator, so that it can be timed, ended and survived.
+"""
+
+import base64
+import dataclasses
+import inspect
+import json
+import pickle
+import sys
+from collections.abc import Callable, Collection, Mapping
+from importlib import import_module
+from operator import attrgetter
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+COMMAND = f'"$ORCHESTRATOR_PYTHON" -P -m {__spec__.name}'
+CALL_FILE = ".call.json"
+PICKLE_SUFFIX = ".pickle"
+SINGLE_OUTPUT = "result"  # the name of what a function returns, unless that has names of its own
+
+
+def load(target: str, text: str, root: str) -> Callable[..., Any]:
+    """`text` is the content of the file that `target` names, if it names one."""
+    place, _, name = target.partition(":")
+    function: Callable[..., Any]
+    if place.endswith(PICKLE_SUFFIX):
+        _, header, payload = text.splitlines()
+        made_by = json.loads(header)
+        if made_by["python"] != list(sys.version_info[:2]):
+            raise SystemExit(
+                f"{place} needs Python {'.'.join(map(str, made_by['python']))}, not {sys.version}"
+            )
+        sys.path += [path for path in made_by["path"] if path not in sys.path]
+        function = pickle.loads(base64.b64decode(payload))
+    elif place.endswith(".py"):
+        path = Path(root, place)
+        sys.path.append(str(path.parent))
+        module = ModuleType(path.stem)
+        module.__file__ = str(path)
+        sys.modules.setdefault(path.stem, module)
+        exec(compile(text, path, "exec"), vars(module))
+        function = attrgetter(name)(module)
+    else:
+        sys.path.append(root)
+        function = attrgetter(name)(import_module(place))
+    return function
+
+
+def takes_one_dictionary(function: Callable[..., Any], names: Collection[str]) -> bool:
+    """As against one argument for each parameter."""
+    arguments = inspect.signature(function).parameters.values()
+    required = [
+        a for a in arguments if a.default is a.empty and a.kind not in (a.VAR_POSITIONAL, a.VAR_KEYWORD)
+    ]
+    return len(required) == 1 and not any(argument.name in names for argument in arguments)
+
+
+def call(function: Callable[..., Any], point: Mapping[str, Any], constants: Mapping[str, Any]) -> Any:
+    if takes_one_dictionary(function, {*point, *constants}):
+        return function({**constants, **point})
+    wanted = inspect.signature(function).parameters
+    return function(**{name: value for name, value in constants.items() if name in wanted}, **point)
+
+
+def _plain(value: Any) -> Any:
+    if hasattr(value, "_asdict"):
+        return value._asdict()
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        return dataclasses.asdict(value)
+    if hasattr(value, "items"):
+        return dict(value.items())
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
+def _for_json(value: Any) -> Any:
+    if (plain := _plain(value)) is value:
+        raise SystemExit(
+            f"The function returned a {type(value).__name__}. Return numbers, text, lists or arrays."
+        )
+    return plain
+
+
+def main() -> None:
+    order = json.loads(Path(CALL_FILE).read_bytes())
+    function = load(order["function"], order["text"], order["root"])
+    returned = _plain(call(function, order["point"], order["constants"]))
+    # A function that returns nothing may have printed its outputs, or written them.
+    if returned is not None:
+        outputs = returned if isinstance(returned, dict) else {SINGLE_OUTPUT: returned}
+        Path(order["result"]).write_text(json.dumps(outputs, default=_for_json))
+
+
+if __name__ == "__main__":
+    main()
