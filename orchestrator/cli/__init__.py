@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from orchestrator.cli import amend, logs, run, start, status, trials
+from orchestrator.cli import amend, logs, run, start, status, tables, trials
 from orchestrator.errors import Replaced, UserError
 from orchestrator.report.text import printable
 
@@ -26,10 +26,12 @@ for command in (
     run.stop,
     trials.trials,
     logs.logs,
+    tables.import_runs,
+    tables.predict,
     amend.retry,
     amend.exclude,
 ):
-    app.command()(command)
+    app.command("import" if command is tables.import_runs else None)(command)
 
 
 def main() -> None:

@@ -1,6 +1,5 @@
 """`trials`."""
 
-import csv
 import json
 import sys
 from enum import StrEnum
@@ -9,7 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from orchestrator.cli.common import HERE, Directory, folder_at
-from orchestrator.report.text import printable
+from orchestrator.report.text import printable, shorten
+from orchestrator.tabular.writing import csv_cell, trial_rows, write_csv
 
 if TYPE_CHECKING:
     from orchestrator.store.records import Trial
@@ -40,9 +40,9 @@ def trials(
     if output_format == Format.JSON:
         print(json.dumps([_as_json(trial) for trial in found]))
     elif output_format == Format.CSV:
-        csv.writer(sys.stdout, lineterminator="\n").writerows([map(_csv_cell, row) for row in _rows(found)])
+        write_csv(trial_rows(found), sys.stdout)
     else:
-        rows = [[_table_cell(value) for value in row] for row in _rows(found)]
+        rows = [[_table_cell(value) for value in row] for row in trial_rows(found)]
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         print("\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows))
 
@@ -64,37 +64,7 @@ def _as_json(trial: "Trial") -> dict[str, Any]:
     }
 
 
-def _rows(found: list["Trial"]) -> list[list[Any]]:
-    parameters = list(dict.fromkeys(name for trial in found for name in trial.parameters))
-    outputs = list(dict.fromkeys(name for t in found for name in t.outputs or () if name not in parameters))
-
-    def ours(name: str) -> str:
-        """The user's columns keep their names, so that `import` reads the file back."""
-        return f"trial_{name}" if name in parameters or name in outputs else name
-
-    header = [ours("id"), ours("state"), *parameters, *outputs, ours("success"), ours("cause")]
-    return [header] + [
-        [
-            trial.number,
-            trial.state,
-            *map(trial.parameters.get, parameters),
-            *map((trial.outputs or {}).get, outputs),
-            trial.success,
-            None if trial.success is not None else trial.cause,
-        ]
-        for trial in found
-    ]
-
-
-def _csv_cell(value: Any) -> str:
-    if isinstance(value, str):
-        # A spreadsheet would run it as a formula.
-        return "'" * value.lstrip().startswith(("=", "+", "-", "@")) + printable(value)
-    return "" if value is None else json.dumps(value)
-
-
 def _table_cell(value: Any) -> str:
     if isinstance(value, float):
         return f"{value:.6g}"
-    text = printable(" ".join(value.split())) if isinstance(value, str) else _csv_cell(value)
-    return text if len(text) <= 40 else text[:37] + "..."
+    return shorten(printable(value) if isinstance(value, str) else csv_cell(value), 40)

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
 from orchestrator.campaign.campaign import Campaign
+from orchestrator.errors import UserError
 from orchestrator.exchange.folder import Folder
 from orchestrator.exchange.messages import Cause
 from orchestrator.scheduler.adviser import as_result, learner_for
@@ -14,6 +15,8 @@ from orchestrator.store.store import Store
 
 if TYPE_CHECKING:
     from orchestrator.learning import Learner
+    from orchestrator.learning.arrays import Array
+    from orchestrator.learning.learner import Points
 
 
 class Results:
@@ -46,6 +49,13 @@ class Results:
         if self.misses:
             return "No success has been found, so there is no region to draw."
         return "No trial has completed, so there is nothing to learn from."
+
+    def predict(self, points: "Points") -> "Array":
+        if not (self.successes or self.misses):
+            raise UserError(
+                f"{self.why_no_boundary} `orchestrator run` or `orchestrator import` adds trials."
+            )
+        return self.learner.predict(points)
 
     @cached_property
     def learner(self) -> "Learner":

@@ -11,7 +11,7 @@ from orchestrator.errors import UserError
 from orchestrator.exchange import files
 from orchestrator.exchange.folder import Folder, recall
 from orchestrator.exchange.messages import Cause
-from orchestrator.scheduler import health, verdicts
+from orchestrator.scheduler import health, imports, verdicts
 from orchestrator.scheduler.books import Books
 from orchestrator.scheduler.ledger import Ledger
 from orchestrator.store.lease import Held, Lease
@@ -90,7 +90,19 @@ def include(desk: Desk, numbers: list[int]) -> str:
     return f"{_listed(trials)} no longer excluded."
 
 
-ACTIONS: dict[str, Callable[..., str]] = {"retry": retry, "exclude": exclude, "include": include}
+def import_runs(desk: Desk, runs: list[dict[str, Any]]) -> str:
+    numbers = (number for number in desk.ledger.free_numbers() if not desk.folder.trial(number).exists())
+    added = imports.add(desk.ledger, desk.campaign, runs, numbers, desk.now)
+    repeats = f" Skipped {len(runs) - added} that the campaign has already." * (added < len(runs))
+    return f"Imported {added} run{'s' * (added != 1)}.{repeats}"
+
+
+ACTIONS: dict[str, Callable[..., str]] = {
+    "retry": retry,
+    "exclude": exclude,
+    "include": include,
+    "import": import_runs,
+}
 
 
 def serve(folder: Folder, books: Books, campaign: Campaign, now: float) -> None:
