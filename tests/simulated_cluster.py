@@ -17,6 +17,8 @@ class SimulatedJob:
     batch_id: str
     slots: int
     starts_at: float
+    listed_at: float
+    submitted_at: float
     phase: Phase = Phase.QUEUED
     cause: Cause | None = None
     ended_at: float = 0
@@ -131,9 +133,11 @@ class SimulatedBackend(Backend):
         accepted, admitted = world.submit_fate()
         if accepted:
             assert name not in world.jobs
-            starts_at = world.now + world.queue_wait()
+            # A controller that was too busy to answer may get round to the job much later.
+            listed_at = world.now + (0 if admitted else world.queue_wait())
+            starts_at = listed_at + world.queue_wait()
             world.jobs[name] = SimulatedJob(
-                name, str(len(world.jobs)), self.cluster.trials_per_job, starts_at
+                name, str(len(world.jobs)), self.cluster.trials_per_job, starts_at, listed_at, world.now
             )
         if not (accepted and admitted):
             raise BackendError("Socket timed out", Outlook.PASSING)
@@ -149,7 +153,9 @@ class SimulatedBackend(Backend):
             for job in world.jobs.values()
             if job.phase is not Phase.OVER or world.now - job.ended_at < 300
         ]
-        return {job.name: Listing(job.batch_id, job.phase, cause=job.cause) for job in listed}
+        return {
+            j.name: Listing(j.batch_id, j.phase, cause=j.cause) for j in listed if j.listed_at <= world.now
+        }
 
     def cancel(self, batch_ids, only_if_queued):
         for job in self.world.live_jobs():

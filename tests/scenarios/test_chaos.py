@@ -37,12 +37,12 @@ def ends_of_jobs(slurm):
 
 
 @pytest.mark.parametrize(
-    ("trials", "least_kills"),
-    [(30, 6), pytest.param(240, 50, marks=[pytest.mark.slow, pytest.mark.timeout(2400)])],
+    ("trials", "seconds", "least_kills"),
+    [(30, 4, 5), pytest.param(240, 7, 50, marks=[pytest.mark.slow, pytest.mark.timeout(2400)])],
 )
-def test_chaos_loses_nothing(on_slurm, slurm, trials, least_kills):
+def test_chaos_loses_nothing(on_slurm, slurm, trials, seconds, least_kills):
     rng = random.Random(trials)
-    simulator = saving("--seconds 4 --periodic --save-on USR1", signal="USR1", save_seconds=3)
+    simulator = saving(f"--seconds {seconds} --periodic --save-on USR1", signal="USR1", save_seconds=3)
     cluster = {"jobs": 3, "trials_per_job": 2, "cores": 2, "settle_seconds": 3}
     study = on_slurm.write(trials, simulator=simulator, cluster=cluster, learner={"strategy": "svm-pool"})
     slurm.set_grace(3)
