@@ -10,11 +10,10 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+from orchestrator.agent import watchdog
 from orchestrator.exchange.folder import STDERR, STDOUT
 
 _PR_SET_CHILD_SUBREAPER = 36
-# Reads the group's id, then waits. Its input closes without a further line only if the agent died.
-_WATCHDOG = "trap '' HUP INT TERM USR1; read group && { read released || kill -s KILL -- -$group; }"
 
 
 def adopt_orphans() -> None:
@@ -25,9 +24,6 @@ def adopt_orphans() -> None:
 
 class ProcessGroup:
     def __init__(self, command: str, work: Path, environment: dict[str, str]) -> None:
-        self._watchdog = subprocess.Popen(
-            ["sh", "-c", _WATCHDOG], stdin=subprocess.PIPE, stderr=subprocess.DEVNULL, process_group=0
-        )
         with (work / STDOUT).open("ab") as stdout, (work / STDERR).open("ab") as stderr:
             # A new group but not a new session: PBS finds a job's processes by their session.
             self._shell = subprocess.Popen(
@@ -40,8 +36,7 @@ class ProcessGroup:
                 process_group=0,
             )
         self.id = self._shell.pid
-        assert self._watchdog.stdin
-        os.write(self._watchdog.stdin.fileno(), b"%d\n" % self.id)
+        watchdog.watch(self.id)
 
     def wait(self) -> int:
         """The shell's exit code, once the whole group has ended: a simulator may save after its shell died."""
@@ -49,7 +44,7 @@ class ProcessGroup:
         pause = 0.005
         while self._lives():
             time.sleep(pause := min(2 * pause, 0.5))
-        self._watchdog.communicate(b"\n")
+        watchdog.release(self.id)
         return code
 
     def send(self, number: int) -> None:

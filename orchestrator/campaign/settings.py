@@ -26,6 +26,10 @@ class Learning(Table):
     seed: NonNegativeInt = 0
     options: dict[str, Any] = Field(default_factory=dict)
 
+    @property
+    def ignores_results(self) -> bool:
+        return self.strategy in ("sobol", "grid")
+
 
 class Files(Table):
     keep: list[RelativePath] | None = None  # none: everything

@@ -43,8 +43,8 @@ class Question:
     revision: int
     results: Sequence[Trial]
     in_flight: Sequence[Point]
-    offers: Sequence[OpenOffer]
-    offers_are_stale: bool
+    offers: Sequence[OpenOffer]  # in the order in which agents claim them
+    stale: int  # how many of them, from the front, to replace if the results make a difference
     room: int
 
 
@@ -100,16 +100,25 @@ class Adviser:
         learner.drop(self._held)
         learner.ingest([as_result(campaign, trial) for trial in question.results[self._ingested :]])
         self._ingested = len(question.results)
+        self._held = [point["_id"] for point in learner.adopt(question.in_flight)]
 
-        replaces = question.offers if question.offers_are_stale and learner.adaptive else []
-        kept = [] if replaces else [offer.parameters for offer in question.offers]
-        adopted = learner.adopt([*question.in_flight, *kept])
+        # The offers further back will be replaced before their turn, so the new front does not avoid them.
+        stale = question.stale if learner.adaptive else 0
+        picks = self._suggest(learner, stale)
+        front = [point for point, _ in picks]
+        replaces = [o for rank, o in enumerate(question.offers) if rank < stale or o.parameters in front]
+        kept = [offer.parameters for offer in question.offers if offer not in replaces]
+        self._held += [point["_id"] for point in learner.adopt(kept)]
         wanted = question.room + len(replaces)
-        suggested = learner.suggest(wanted) if wanted else []
-        self._held = [point["_id"] for point in adopted + suggested]
-        picks = [
-            ({name: p[name] for name in campaign.space.parameters}, learner.reason(p["_id"]))
-            for p in suggested
-        ]
-        weights = {name: float(weight) for name, weight in learner.weights().items()}
+        picks += self._suggest(learner, wanted - len(picks))
+        # Weights take a refit, which only a learner that uses its models has done already.
+        weights = (
+            {name: float(weight) for name, weight in learner.weights().items()} if learner.adaptive else {}
+        )
         return Advice(question, replaces, picks, len(picks) < wanted, weights)
+
+    def _suggest(self, learner: "Learner", count: int) -> list[tuple[Point, str]]:
+        points = learner.suggest(count)
+        ids = [point.pop("_id") for point in points]
+        self._held += ids
+        return list(zip(points, map(learner.reason, ids), strict=True))

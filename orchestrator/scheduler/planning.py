@@ -5,11 +5,15 @@ from collections import Counter
 from collections.abc import Set
 from dataclasses import dataclass
 from itertools import islice
+from statistics import fmean
 
 from orchestrator.scheduler import health
 from orchestrator.scheduler.ledger import Ledger
 from orchestrator.scheduler.terms import Terms
 from orchestrator.store.records import Attempt, Job, JobState, OpenOffer, Trial, TrialState
+
+# For trials shorter than a pass of the scheduler, a slot has this much work on offer, in so many offers at most.
+STOCKED_SECONDS, DEEPEST_STOCK = 1.0, 64
 
 
 @dataclass(frozen=True)
@@ -32,10 +36,9 @@ class Plan:
 
     @property
     def stock(self) -> int:
-        """How many new points should be on offer: one a slot, so that a freed slot never waits for us."""
-        if self.winding_down or health.trials_keep_failing(self.ledger, self.terms):
-            return 0
-        return min(self.terms.job_limit * self.terms.trials_per_job, self.budget_left)
+        """How many new points should be on offer, so that a freed slot never waits for us."""
+        recent = [trial.seconds for trial in self._recent_completions()]
+        return self._stock(int(STOCKED_SECONDS / fmean(recent)) if recent else 1)
 
     @property
     def more_to_offer(self) -> bool:
@@ -52,7 +55,8 @@ class Plan:
     def unwanted_offers(self) -> list[OpenOffer]:
         ledger = self.ledger
         surplus = {
-            offer.name for offer in sorted(ledger.new_offers, key=lambda offer: offer.name)[self.stock :]
+            offer.name
+            for offer in sorted(ledger.new_offers, key=lambda offer: offer.name)[self._stock(DEEPEST_STOCK) :]
         }
         return [
             offer
@@ -78,10 +82,7 @@ class Plan:
 
     def expected_seconds(self) -> float | None:
         """Cautious: an agent that leaves early wastes nothing, and one that starts too much wastes the run."""
-        recent = islice(self.ledger.latest_results(), 20)
-        return (
-            max((trial.seconds for trial in recent if trial.state == TrialState.COMPLETED), default=0) or None
-        )
+        return max((trial.seconds for trial in self._recent_completions()), default=None)
 
     def jobs_to_submit(self, claimable: Set[str]) -> int:
         ledger, terms = self.ledger, self.terms
@@ -115,6 +116,17 @@ class Plan:
             or rank >= self.terms.job_limit
             or (nothing_left and not load[job.name])
         ]
+
+    def _stock(self, depth: int) -> int:
+        if self.winding_down or health.trials_keep_failing(self.ledger, self.terms):
+            return 0
+        # A learner that heeds results gets one offer a slot, so that no trial runs on old advice.
+        depth = max(1, min(depth, DEEPEST_STOCK)) if self.terms.ignores_results else 1
+        return min(depth * self.terms.job_limit * self.terms.trials_per_job, self.budget_left)
+
+    def _recent_completions(self) -> list[Trial]:
+        recent = islice(self.ledger.latest_results(), 20)
+        return [trial for trial in recent if trial.state == TrialState.COMPLETED and trial.seconds]
 
     def _load(self) -> Counter[str]:
         return Counter(attempt.job for attempt in self.ledger.attempts.values())

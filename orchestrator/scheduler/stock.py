@@ -13,6 +13,8 @@ from orchestrator.scheduler.books import Books
 from orchestrator.scheduler.planning import Plan
 from orchestrator.store.records import OpenOffer, Trial, TrialState
 
+ALWAYS_RENEWED = 16
+
 
 def make_offer(
     campaign: Campaign, trial: Trial, launcher: str, seconds_expected: float | None = None
@@ -64,20 +66,16 @@ class Stock:
 
     def _question(self) -> Question | None:
         ledger, standing = self.ledger, self.ledger.standing
-        stale = standing.advised_revision != standing.revision
+        news = standing.revision - standing.advised_revision
         room = 0 if standing.exhausted else self._room()
-        if not (room or stale) or self.plan.winding_down:
+        if not (room or news) or self.plan.winding_down:
             return None
         in_flight = [trial.parameters for trial in ledger.unfinished.values()]
+        offers = sorted(ledger.new_offers, key=lambda offer: offer.name)
+        # Only those that may be claimed before the next refit: with a thousand slots, that is a few.
+        stale = min(len(offers), ALWAYS_RENEWED + 2 * news) if news else 0
         return Question(
-            self.campaign,
-            ledger.history,
-            standing.revision,
-            ledger.results,
-            in_flight,
-            ledger.new_offers,
-            stale,
-            room,
+            self.campaign, ledger.history, standing.revision, ledger.results, in_flight, offers, stale, room
         )
 
     def _follow(self, advice: Advice | None) -> None:

@@ -24,6 +24,7 @@ class Terms:
     retries: int
     can_checkpoint: bool
     save_seconds: float
+    ignores_results: bool
 
     @classmethod
     def of(cls, campaign: Campaign, backend: Backend) -> Self:
@@ -40,4 +41,5 @@ class Terms:
             retries=campaign.simulator.retries,
             can_checkpoint=bool(checkpoints),
             save_seconds=max((checkpoint.save_seconds for checkpoint in checkpoints), default=0),
+            ignores_results=campaign.settings.learner.ignores_results,
         )
