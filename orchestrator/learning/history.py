@@ -1,0 +1,137 @@
+"""What has been run, and what is in flight. Every suggestion is a function of this and the seed."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from orchestrator.campaign.rule import Comparison, Rule
+from orchestrator.errors import UserError
+from orchestrator.learning.arrays import Array
+from orchestrator.learning.cube import Cube
+
+REACH = 0.5  # Results further than this beyond today's bounds would only mislead the models.
+
+
+@dataclass(frozen=True)
+class Result:
+    point: Array
+    success: bool | None  # None if the run failed
+    holds: tuple[bool, ...]  # for each comparison of the rule
+    margins: tuple[float | None, ...]  # how far each is on its true side, where that is a number
+    cost: float | None
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    """Completed trials, in their order of arrival. `holds` and `margins` have a column a comparison."""
+
+    points: Array
+    success: Array
+    holds: Array
+    margins: Array  # NaN where a comparison has no number behind it
+
+
+class History:
+    def __init__(self, cube: Cube, rule: Rule) -> None:
+        self.cube, self.rule = cube, rule
+        self.results: list[Result] = []  # those that models can use; only ever appended to
+        self.in_flight: dict[int, Array] = {}
+        self._ended: set[bytes] = set()
+        self._seen: set[tuple[object, ...]] = set()
+
+    def record(self, rows: Sequence[Mapping[str, Any]]) -> None:
+        """Add results, or none of them if one is bad. A result that is already here changes nothing."""
+        points = self.cube.encode(rows)
+        results = [self._read(row, point) for row, point in zip(rows, points, strict=True)]
+        for key, result in zip(keys(points), results, strict=True):
+            self._ended.add(key)
+            identity = key, result.holds, result.margins
+            if identity not in self._seen and within_reach(result.point):
+                self._seen.add(identity)
+                self.results.append(result)
+        for number, key in zip(list(self.in_flight), keys(self._all_in_flight()), strict=True):
+            if key in self._ended:
+                del self.in_flight[number]
+
+    def outcomes(self) -> Outcomes:
+        completed = [result for result in self.results if result.success is not None]
+        shape = len(completed), len(self.rule.comparisons)
+        return Outcomes(
+            self._stack([result.point for result in completed]),
+            np.array([result.success for result in completed], bool),
+            np.array([result.holds for result in completed], bool).reshape(shape),
+            np.array([result.margins for result in completed], float).reshape(shape),
+        )
+
+    def ended(self) -> tuple[Array, Array]:
+        """Every result's point, and whether its run failed."""
+        failed = np.array([result.success is None for result in self.results], bool)
+        return self._stack([result.point for result in self.results]), failed
+
+    def pending(self) -> Array:
+        points = self._all_in_flight()
+        usable: Array = points[within_reach(points)]
+        return usable
+
+    def tried(self) -> Array:
+        """Points that have ended or are in flight."""
+        return np.vstack([self.ended()[0], self.pending()])
+
+    def fresh(self, points: Array, most: int | None = None) -> Array:
+        """The first `most` distinct points that have not been run and are not in flight."""
+        taken, rows = set(keys(self._all_in_flight())), list[int]()
+        for row, key in enumerate(keys(points)):
+            if len(rows) == most:
+                break
+            if key not in taken and key not in self._ended:
+                taken.add(key)
+                rows.append(row)
+        return points[rows]
+
+    def candidates(self, count: int, rng: np.random.Generator) -> Array:
+        """Up to `count` fresh points at random. None are returned only when the space has run out."""
+        if self.cube.listing is not None:
+            return self.fresh(rng.permutation(self.cube.listing), count)
+        return self.fresh(self.cube.sample(count, rng))
+
+    def _all_in_flight(self) -> Array:
+        return self._stack(list(self.in_flight.values()))
+
+    def _stack(self, points: list[Array]) -> Array:
+        return np.array(points).reshape(-1, self.cube.dims)
+
+    def _read(self, row: Mapping[str, Any], point: Array) -> Result:
+        cost = row.get("_cost")
+        if cost is not None and not (isinstance(cost, Real) and 0 <= float(cost) < math.inf):
+            raise UserError(f"_cost is {cost!r:.60}, not a finite number of at least 0.")
+        cost = None if cost is None else float(cost)
+        if row.get("_failed"):
+            return Result(point, None, (), (), cost)
+        values = {
+            name: value.item() if isinstance(value, np.generic) else value for name, value in row.items()
+        }
+        holds = {comparison.text: comparison.holds(values) for comparison in self.rule.comparisons}
+        success = bool(self.rule.combine(lambda comparison: holds[comparison.text]))
+        margins = tuple(_margin(comparison, values) for comparison in self.rule.comparisons)
+        return Result(point, success, tuple(holds.values()), margins, cost)
+
+
+def keys(points: Array) -> list[bytes]:
+    """Equal for points that differ only by the rounding of a trip through physical values."""
+    return [row.tobytes() for row in np.round(points, 10) + 0.0]
+
+
+def within_reach(points: Array) -> Any:
+    return (np.abs(points - 0.5) <= 0.5 + REACH).all(-1)
+
+
+def _margin(comparison: Comparison, values: Mapping[str, Any]) -> float | None:
+    if comparison.relation in ("==", "!="):
+        return None
+    left, right = comparison.sides(values)
+    half = float(left) / 2 - float(right) / 2  # Halved, so that the largest floats do not overflow.
+    return half if comparison.relation.startswith(">") else -half

@@ -1,0 +1,42 @@
+"""Where runs fail. This is kept apart from the success region, since a failure is no outcome."""
+
+import numpy as np
+
+from orchestrator.learning.arrays import Array
+from orchestrator.learning.history import History
+from orchestrator.learning.models.kernel import Amplitudes, Family, Kernel, Layout
+from orchestrator.learning.models.members import ProcessMember
+from orchestrator.learning.models.process import Evidence, Process, Settings, tune
+from orchestrator.learning.models.subset import telling_rows
+
+# Much noise is expected: a run may fail for reasons that have nothing to do with its parameters.
+FAMILY = Family(
+    "failures", Amplitudes(0, -1, -3, -6, -4, -1, -3), Amplitudes(1, 2, 2, 1, 2, 2, 3), smooth=False
+)
+MOST_FITTED = 256
+
+
+class Failures:
+    def __init__(self, history: History) -> None:
+        self.history, self.cube = history, history.cube
+        self._fitted: tuple[int, ProcessMember | None] = 0, None
+
+    def probability(self, points: Array) -> Array:
+        if self._fitted[0] != len(self.history.results):
+            self._fitted = len(self.history.results), self._fit()
+        model = self._fitted[1]
+        return model.forecast(self.cube.features(points)).probability if model else np.zeros(len(points))
+
+    def worth(self, points: Array) -> Array:
+        """A factor on the value of a trial. It is steep, as a failure leaves the doubt that drew it there."""
+        return np.maximum(1 - self.probability(points), 1e-3) ** 3
+
+    def _fit(self) -> ProcessMember | None:
+        points, failed = self.history.ended()
+        if not failed.any():
+            return None
+        features = self.cube.features(points)
+        rows = telling_rows(features, failed, MOST_FITTED)
+        evidence = Evidence.of_labels(features[rows], failed[rows])
+        settings, _ = tune(evidence, Settings(Kernel(FAMILY, Layout(self.cube.owner, self.cube.ordered))))
+        return ProcessMember(Process(evidence, settings))

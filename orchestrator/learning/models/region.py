@@ -1,0 +1,65 @@
+"""The success region: a pool for each comparison of the rule, combined as the rule says."""
+
+import numpy as np
+
+from orchestrator.campaign.rule import Comparison
+from orchestrator.learning.arrays import Array
+from orchestrator.learning.history import History
+from orchestrator.learning.models.kernel import Layout
+from orchestrator.learning.models.members import Forecast, Mixture
+from orchestrator.learning.models.pool import Pool
+
+
+class Region:
+    """Refits itself when it is asked something and there are new outcomes."""
+
+    def __init__(self, history: History) -> None:
+        self.history, self.cube, self.rule = history, history.cube, history.rule
+        # A comparison over parameters alone is known everywhere, and needs no model.
+        self._pools = {
+            comparison: Pool(Layout(self.cube.owner, self.cube.ordered))
+            for comparison in self.rule.comparisons
+            if comparison.names - self.cube.axes.keys()
+        }
+        self._fitted: tuple[int, dict[Comparison, Mixture]] = 0, {}
+
+    def forecast(self, points: Array) -> Forecast:
+        features, mixtures = self.cube.features(points), self._mixtures()
+        forecasts = {comparison: mixture.forecast(features) for comparison, mixture in mixtures.items()}
+        chances = {comparison: forecast.probability for comparison, forecast in forecasts.items()}
+        for comparison in set(self.rule.comparisons) - chances.keys():
+            known = comparison not in self._pools
+            chances[comparison] = (
+                np.nan_to_num(self.cube.judge(comparison, points)) if known else np.full(len(points), 0.5)
+            )
+        influences = []
+        for comparison, forecast in forecasts.items():
+            true, false = (self._combine(chances | {comparison: np.full(len(points), p)}) for p in (1.0, 0.0))
+            influences += forecast.scaled(leverage=true - false)
+        return Forecast(self._combine(chances), influences)
+
+    def weights(self) -> dict[str, float]:
+        mixtures = self._mixtures()
+        return {
+            f"{comparison.text}: {name}" if len(mixtures) > 1 else name: share / len(mixtures)
+            for comparison, mixture in mixtures.items()
+            for name, share in mixture.shares().items()
+        }
+
+    def _combine(self, chances: dict[Comparison, Array]) -> Array:
+        combined: Array = self.rule.combine(chances.__getitem__)
+        return combined
+
+    def _mixtures(self) -> dict[Comparison, Mixture]:
+        if self._fitted[0] != len(self.history.results):
+            outcomes = self.history.outcomes()
+            features = self.cube.features(outcomes.points)
+            mixtures = {
+                comparison: self._pools[comparison].fit(
+                    features, outcomes.holds[:, k], outcomes.margins[:, k]
+                )
+                for k, comparison in enumerate(self.rule.comparisons)
+                if comparison in self._pools and len(features)
+            }
+            self._fitted = len(self.history.results), mixtures
+        return self._fitted[1]
