@@ -1,6 +1,7 @@
 """The parameter space: its parameters, and the constraints between them."""
 
 from collections.abc import Iterable, Mapping
+from numbers import Real
 from typing import Any, Self
 
 from pydantic import ValidationError, model_validator
@@ -96,7 +97,7 @@ class Space:
 def _parameter(name: str, given: Any) -> Parameter:
     if name.startswith("_"):
         raise UserError(f"parameters.{name}: names that start with _ are reserved. Rename it.")
-    if isinstance(given, tuple | list) and len(given) == 2 and not any(isinstance(end, str) for end in given):
+    if isinstance(given, tuple | list) and len(given) == 2 and all(isinstance(end, Real) for end in given):
         given = {"low": float(given[0]), "high": float(given[1])}
     try:
         return Parameter.model_validate(given)

@@ -37,8 +37,8 @@ class MarginOptions(Table):
 
 
 def normalised(scores: Array) -> Array:
-    """Stretched to [0, 1]."""
-    utilities: Array = (scores - scores.min()) / (np.ptp(scores) or 1.0)
+    """Stretched to [0, 1]. The best is always 1."""
+    utilities: Array = 1 + (scores - scores.max()) / (np.ptp(scores) or 1.0)
     return utilities
 
 
