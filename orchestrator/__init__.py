@@ -3,11 +3,12 @@
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from orchestrator.learning import Learner
+    from orchestrator.report.notebook import open_campaign
 
-__all__ = ["Learner"]
+__all__ = ["Learner", "open_campaign"]
 
 # Imported on first use: agents and `status` pass through this module and must not load NumPy.
-_HOMES = {"Learner": "orchestrator.learning"}
+_HOMES = {"Learner": "orchestrator.learning", "open_campaign": "orchestrator.report.notebook"}
 
 
 def __getattr__(name: str) -> object:

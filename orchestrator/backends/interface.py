@@ -77,6 +77,13 @@ class Backend(ABC):
     def cancel(self, batch_ids: Sequence[str], only_if_queued: bool) -> None:
         """Raises BackendError."""
 
+    def try_out(self, name: str) -> str:
+        """Test what can be tested of a job without submitting one, and say what that was. Raises BackendError."""
+        if self.cluster.backend == "dask" or self.cluster.on_this_machine:
+            return "jobs start on this machine, and no batch system is asked"
+        self.queue(name)
+        return "the queue can be read; only --trial tells whether the job is accepted"
+
     def launcher(self) -> str:
         """What `{{ launcher }}` stands for."""
         return f"mpiexec -n {self.cluster.rank_count}"

@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+import tempfile
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
@@ -128,6 +129,13 @@ class SlurmBackend(JobqueueBackend):
         log = str(self.folder.job_log(name))
         log = log.replace("\\", "\\\\") if "\\" in log else log.replace("%", "%%")
         return ["sbatch", f"--job-name={name}", f"--output={log}", "--open-mode=append"]
+
+    def try_out(self, name: str) -> str:
+        with tempfile.NamedTemporaryFile("w", suffix=".sh") as script:
+            print(self.script(name), file=script, flush=True)
+            self._hand_in([*self.submit_command(name), "--test-only", script.name])
+        self.queue(name)
+        return "sbatch --test-only accepts the job, and the queue can be read"
 
     def id_in(self, submit_output: str) -> str | None:
         # Without an id the job is still found by its name, at the next poll.

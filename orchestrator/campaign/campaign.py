@@ -124,6 +124,12 @@ class Campaign:
         """Success or miss. Raises Unjudgeable."""
         return self.rule.holds(self.values(parameters, outputs))
 
+    def unused_parameters(self) -> list[str]:
+        """Those that reach neither the simulator nor the rule."""
+        commands = [command for pair in self._commands.values() for command in pair]
+        used = self.rule.names.union(*(each.names for each in [*commands, *self._templates.values()]))
+        return [] if self._function else [name for name in self.space.parameters if name not in used]
+
     def example_point(self) -> Point:
         return {name: parameter.examples()[0] for name, parameter in self.space.parameters.items()}
 

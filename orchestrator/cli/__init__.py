@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from orchestrator.cli import amend, logs, run, start, status, tables, trials
+from orchestrator.cli import amend, check, logs, report, run, start, status, tables, trials
 from orchestrator.errors import Replaced, UserError
 from orchestrator.report.text import printable
 
@@ -20,6 +20,7 @@ app = typer.Typer(
 for command in (
     start.demo,
     start.init,
+    check.check,
     run.run,
     run.resume,
     status.status,
@@ -28,6 +29,7 @@ for command in (
     logs.logs,
     tables.import_runs,
     tables.predict,
+    report.report,
     amend.retry,
     amend.exclude,
 ):

@@ -21,8 +21,7 @@ DirectoryAndTrials = Annotated[
 
 
 def folder_at(directory: Path) -> Folder:
-    root = directory.resolve()
-    return Folder(root.parent if root.name == "campaign.toml" else root)
+    return Folder.at(directory)
 
 
 def folder_and_trials(words: list[str] | None) -> tuple[Folder, list[int]]:

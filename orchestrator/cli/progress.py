@@ -13,6 +13,7 @@ from rich.live import Live
 from rich.text import Text
 
 from orchestrator.cli.status_text import describe
+from orchestrator.exchange import files
 from orchestrator.exchange.folder import Folder
 from orchestrator.report.text import printable
 from orchestrator.scheduler.loop import STORAGE_ERRORS
@@ -32,10 +33,7 @@ class _Lines(logging.Handler):
             self._write(printable(self.format(record)))
 
 
-@contextmanager
-def showing(folder: Folder, store: Store, live: bool) -> Iterator[Callable[[], None]]:
-    """Yields the function to call when the store has changed."""
-
+def log_events(folder: Folder, printing: bool = True) -> None:
     def append(line: str) -> None:
         with folder.scheduler_log.open("a", encoding="utf-8") as file:
             print(line, file=file)
@@ -43,7 +41,13 @@ def showing(folder: Folder, store: Store, live: bool) -> Iterator[Callable[[], N
     log = logging.getLogger("orchestrator")
     log.setLevel(logging.INFO)
     log.propagate = False
-    log.handlers = [_Lines(append), _Lines(lambda line: print(line, flush=True))]
+    log.handlers = [_Lines(append)] + [_Lines(lambda line: print(line, flush=True))] * printing
+
+
+@contextmanager
+def showing(folder: Folder, store: Store, live: bool, printing: bool = True) -> Iterator[Callable[[], None]]:
+    """Yields the function to call when the store has changed."""
+    log_events(folder, printing)
     if not (live and sys.stdout.isatty()):
         yield lambda: None
         return
@@ -89,7 +93,7 @@ def _show_map(folder: Folder, store: Store) -> None:
     console.print(Text("\n") + terminal.draw(atlas, console.width, colour))
     print(f"\n{atlas.headline}", flush=True)
     picture = folder.root / "map.png"
-    picture.write_bytes(drawing.render(maps.overview(atlas), "png", dpi=130))
+    files.write_whole(picture, drawing.render(maps.overview(atlas), "png", dpi=130))
     print(
         printable(
             f"Wrote {picture}. For the whole picture: orchestrator report {shlex.quote(str(folder.root))}"

@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from orchestrator.cli.common import HERE, Directory, folder_at
-from orchestrator.report.text import printable, shorten
-from orchestrator.tabular.writing import csv_cell, trial_rows, write_csv
+from orchestrator.tabular.writing import table_cell, trial_rows, write_csv
 
 if TYPE_CHECKING:
     from orchestrator.store.records import Trial
@@ -42,7 +41,7 @@ def trials(
     elif output_format == Format.CSV:
         write_csv(trial_rows(found), sys.stdout)
     else:
-        rows = [[_table_cell(value) for value in row] for row in trial_rows(found)]
+        rows = [[table_cell(value) for value in row] for row in trial_rows(found)]
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         print("\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows))
 
@@ -62,9 +61,3 @@ def _as_json(trial: "Trial") -> dict[str, Any]:
     return {"id": trial.number, "outputs": trial.outputs or {}} | {
         name: getattr(trial, name) for name in fields
     }
-
-
-def _table_cell(value: Any) -> str:
-    if isinstance(value, float):
-        return f"{value:.6g}"
-    return shorten(printable(value) if isinstance(value, str) else csv_cell(value), 40)

@@ -26,10 +26,14 @@ def guarded(path: str, flags: int) -> int:
 
 def publish(path: Path, content: Any) -> None:
     """Write JSON so that readers see all of it or none."""
+    write_whole(path, json.dumps(content, allow_nan=False).encode())
+
+
+def write_whole(path: Path, content: bytes) -> None:
     draft = path.with_name(f".{path.name}.{token()}")
     try:
-        with open(draft, "x", opener=guarded) as file:
-            file.write(json.dumps(content, allow_nan=False))
+        with open(draft, "xb", opener=guarded) as file:
+            file.write(content)
             file.flush()
             os.fsync(file.fileno())
         move(draft, path)

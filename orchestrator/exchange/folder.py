@@ -43,6 +43,12 @@ class Folder:
         self.requests = self.state / "requests"
         self.locks = self.state / "locks"
 
+    @classmethod
+    def at(cls, place: Path) -> "Folder":
+        """From the folder, or its campaign file, as a user names it."""
+        root = place.resolve()
+        return cls(root.parent if root.name == "campaign.toml" else root)
+
     def create(self) -> None:
         for path in (
             *(self.state, self.trials, self.logs, self.staged, self.offers, self.claims, self.withdrawn),

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy import ndimage
+from scipy import ndimage, special
 from scipy.stats import qmc
 
 from orchestrator.learning import Learner
@@ -55,6 +55,12 @@ class Volume:
         return cls(*(float(np.mean(chances > level)) for level in (0.5, LIKELY, POSSIBLE)))
 
 
+def sharpness(chances: Array) -> Array:
+    """Zero at 50%. Unlike a probability, it runs nearly straight across a boundary, so contours come out smooth."""
+    scores: Array = special.ndtri(np.clip(chances, 1e-15, 1 - 1e-15))
+    return scores
+
+
 class Atlas:
     def __init__(self, results: Results, samples: int = 1 << 16) -> None:
         self.results, self.cube = results, Cube(results.campaign.space)
@@ -64,6 +70,7 @@ class Atlas:
         self.successes, self.misses, self.failures = map(
             self.place, (results.successes, results.misses, results.failures)
         )
+        self.trials = {"miss": self.misses, "success": self.successes, "failed": self.failures}
 
     def place(self, trials: Sequence[Trial]) -> Array:
         """The points of those trials that lie within today's bounds."""

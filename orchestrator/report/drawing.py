@@ -20,7 +20,8 @@ P = ParamSpec("P")
 
 # Told apart by lightness and by the marker's shape too, for print and for colour-blind readers.
 INK, SUCCESS, MISS, FAILURE, FORBIDDEN = "#1c2733", "#0b3c6f", "#8a6d4b", "#c8341f", "#c9ccd1"
-SHADES = LinearSegmentedColormap.from_list("success", ["#fbf7ef", "#d3e4ec", "#9cc7e4", "#5c9fd6"])
+SURFACE = "#5c9fd6"
+SHADES = LinearSegmentedColormap.from_list("success", ["#fbf7ef", "#d3e4ec", "#9cc7e4", SURFACE])
 MARKERS: dict[str, dict[str, Any]] = {
     "success": {
         "marker": "o",
@@ -46,6 +47,13 @@ _STYLE: Any = {
     "svg.hashsalt": "orchestrator",
     **dict.fromkeys(("text.color", "axes.labelcolor", "axes.edgecolor", "xtick.color", "ytick.color"), INK),
 }
+
+
+class Picture(Figure):
+    """A figure that a notebook shows although pyplot does not know of it."""
+
+    def _repr_png_(self) -> bytes:
+        return render(self, "png", dpi=110)
 
 
 def styled(draw: Callable[P, Figure]) -> Callable[P, Figure]:

@@ -15,13 +15,14 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import PercentFormatter
 
 from orchestrator.learning.arrays import Array
-from orchestrator.report.atlas import LIKELY, POSSIBLE, Atlas, View
+from orchestrator.report.atlas import LIKELY, POSSIBLE, Atlas, View, sharpness
 from orchestrator.report.drawing import (
     FAILURE,
     FORBIDDEN,
     MARKERS,
     SHADES,
     SUCCESS,
+    Picture,
     literal,
     mark,
     set_axis,
@@ -40,28 +41,37 @@ def overview(atlas: Atlas) -> Figure:
     """The one picture of a campaign: the two parameters that matter most."""
     scales = atlas.leading(2)
     if len(atlas.scales) > 2 and atlas.results.has_boundary:
-        figure = Figure((10, 4.6))
-        views = [atlas.projection(scales, 64), atlas.slice(scales, 64)]
-        others = [scale for scale in atlas.scales if scale not in scales]
-        titles = [
-            f"Averaged over {_names(others)}",
-            f"Slice at {held_at(atlas.leading(3, others), atlas.focus)}",
-        ]
-        titles[1] += ", ..." * (len(others) > 3)
-    else:
-        figure = Figure((6.8, 5.2 if len(scales) == 2 else 3.4))
-        views = [atlas.projection(scales, 96 if len(scales) == 2 else 400)]
-        titles = ["" if atlas.results.has_boundary else atlas.results.why_no_boundary]
-    for axes, view, title in zip(
-        figure.subplots(1, len(views), squeeze=False)[0], views, titles, strict=True
-    ):
+        return _side_by_side(atlas, [atlas.projection(scales, 64), atlas.slice(scales, 64)], (10, 4.6))
+    return single(atlas, scales)
+
+
+@styled
+def single(atlas: Atlas, scales: Sequence[Scale], through: Array | None = None) -> Figure:
+    cells, size = (96, (6.8, 5.2)) if len(scales) == 2 else (400, (6.8, 3.4))
+    view = atlas.projection(scales, cells) if through is None else atlas.slice(scales, cells, through)
+    return _side_by_side(atlas, [view], size)
+
+
+def _side_by_side(atlas: Atlas, views: Sequence[View], size: tuple[float, float]) -> Figure:
+    figure = Picture(size)
+    for axes, view in zip(figure.subplots(1, len(views), squeeze=False)[0], views, strict=True):
         draw(axes, atlas, view, view.top, 5)
-        axes.set_title(literal(fill(title, 64)))
-        if len(scales) == 2:
+        axes.set_title(literal(fill(_title(atlas, view), 60)))
+        if len(view.scales) == 2:
             colour_bar(figure, axes, atlas, view)
-    figure.suptitle(literal(shorten(atlas.results.campaign.rule.text, 70)), fontsize=11, fontweight="bold")
+    figure.suptitle(literal(shorten(atlas.results.campaign.rule.text, 64)), fontsize=11, fontweight="bold")
     legend(figure, atlas, views)
     return figure
+
+
+def _title(atlas: Atlas, view: View) -> str:
+    others = [scale for scale in atlas.scales if scale not in view.scales]
+    if not atlas.results.has_boundary:
+        return atlas.results.why_no_boundary
+    if others and view.through is not None:
+        return f"Slice at {held_at(atlas.leading(3, others), view.through)}" + ", ..." * (len(others) > 3)
+    names = ", ".join(s.name for s in others) if len(others) <= 3 else f"the other {len(others)} parameters"
+    return names and f"Averaged over {names}"
 
 
 def draw(axes: Axes, atlas: Atlas, view: View, top: float, size: float, named: str = "xy") -> None:
@@ -84,7 +94,7 @@ def colour_bar(figure: Figure, axes: Any, atlas: Atlas, view: View, **place: Any
 def legend(figure: Figure, atlas: Atlas, views: Sequence[View]) -> None:
     keys: list[Artist] = [
         Line2D([], [], linestyle="none", label=f"{kind} ({len(points):,})", **MARKERS[kind])
-        for kind, points in _trials(atlas)
+        for kind, points in trials_in(atlas)
         if len(points)
     ]
     if atlas.results.has_boundary and any(len(view.scales) == 2 and not view.averaged for view in views):
@@ -109,17 +119,17 @@ def _plane(axes: Axes, atlas: Atlas, view: View, top: float, size: float) -> Non
     (x, columns), (y, rows) = map(_nodes, view.scales, view.edges)
     success, failure = (values[np.ix_(columns, rows)].T for values in (view.success, view.failure))
     axes.set_facecolor(FORBIDDEN)
-    known = atlas.results.has_boundary
-    shade = np.clip(success / top, 1e-6, 1 - 1e-6) if known else 0 * success + 1e-6
-    axes.contourf(
-        x, y, np.ma.masked_invalid(shade), np.linspace(0, 1, 11), colors=SHADES(np.linspace(0, 1, 10))
-    )
+    chances = np.ma.masked_invalid(success * atlas.results.has_boundary)
+    heights = np.ma.masked_invalid(chances / top if view.averaged else sharpness(chances))
+    steps = np.arange(1, 10) / 10
+    levels = np.r_[-9, steps if view.averaged else sharpness(steps), 9]
+    axes.contourf(x, y, heights, levels, colors=SHADES(np.linspace(0, 1, 10)))
     for level, line in ((POSSIBLE, _DOUBT), (LIKELY, _DOUBT), (0.5, _BOUNDARY)):
-        if not view.averaged and (success < level).any() and (success > level).any():
-            axes.contour(x, y, success, [level], **{f"{key}s": value for key, value in line.items()})
+        if not view.averaged and (chances < level).any() and (chances > level).any():
+            axes.contour(x, y, heights, sharpness(np.array([level])), **{f"{k}s": v for k, v in line.items()})
     if (failure > 0.5).any():
         axes.contourf(x, y, failure, [0.5, 2], colors="none", hatches=["////"])
-    for kind, points in _trials(atlas, view):
+    for kind, points in trials_in(atlas, view):
         mark(axes, kind, _scattered(view.scales[0], points), _scattered(view.scales[1], points), size)
 
 
@@ -134,15 +144,15 @@ def _curve(axes: Axes, atlas: Atlas, view: View, top: float, size: float) -> Non
     if atlas.results.has_boundary:
         axes.fill_between(x, success, color=SHADES(0.6), linewidth=0, zorder=0)
         axes.plot(x, success, **_BOUNDARY)
-    for kind, points in _trials(atlas, view) if size else ():
+    for kind, points in trials_in(atlas, view) if size else ():
         height = {"success": 1.06, "miss": -0.06, "failed": 0.5}[kind] * top
         mark(axes, kind, _scattered(view.scales[0], points), np.full(len(points), height), size)
     axes.set(ylim=(-0.12 * top, 1.12 * top), ylabel="mean " * view.averaged + "probability of success")
     axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=int(top < 0.05)))
 
 
-def _trials(atlas: Atlas, view: View | None = None) -> Iterator[tuple[str, Array]]:
-    for kind, points in (("miss", atlas.misses), ("success", atlas.successes), ("failed", atlas.failures)):
+def trials_in(atlas: Atlas, view: View | None = None) -> Iterator[tuple[str, Array]]:
+    for kind, points in atlas.trials.items():
         if view and view.through is not None:
             for scale in (scale for scale in atlas.scales if scale not in view.scales):
                 apart = np.abs(points[:, scale.column] - view.through[scale.column])
@@ -163,7 +173,3 @@ def _scattered(scale: Scale, points: Array) -> Array:
     offsets = np.random.default_rng(scale.column).uniform(-0.22, 0.22, len(points))
     positions: Array = scale.axis.to_number(points[:, scale.column]) + offsets * scale.axis.discrete
     return positions
-
-
-def _names(scales: Sequence[Scale]) -> str:
-    return ", ".join(s.name for s in scales) if len(scales) <= 3 else f"the other {len(scales)} parameters"

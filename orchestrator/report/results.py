@@ -10,7 +10,7 @@ from orchestrator.exchange.folder import Folder
 from orchestrator.exchange.messages import Cause
 from orchestrator.scheduler.adviser import as_result, learner_for
 from orchestrator.store import opening
-from orchestrator.store.records import Trial
+from orchestrator.store.records import Attempt, Trial
 from orchestrator.store.store import Store
 
 if TYPE_CHECKING:
@@ -20,8 +20,14 @@ if TYPE_CHECKING:
 
 
 class Results:
-    def __init__(self, campaign: Campaign, trials: Sequence[Trial]) -> None:
-        self.campaign, self.trials = campaign, trials
+    def __init__(
+        self,
+        campaign: Campaign,
+        trials: Sequence[Trial],
+        attempts: Sequence[Attempt] = (),
+        last_heard: float = 0,
+    ) -> None:
+        self.campaign, self.trials, self.attempts, self.last_heard = campaign, trials, attempts, last_heard
         ended = [trial for trial in trials if trial.ended and trial.cause != Cause.EXCLUDED]
         self.ended = sorted(ended, key=lambda trial: trial.end_order or 0)
         self.successes = [trial for trial in self.ended if trial.success]
@@ -34,9 +40,9 @@ class Results:
         if not (store or opening.has_started(folder)):
             return cls(Campaign.load(folder.root), [])
         with (store or opening.open_store(folder)).reading() as reader:
-            header, trials = reader.header(), reader.records(Trial)
+            header, trials, attempts = reader.header(), reader.records(Trial), reader.records(Attempt)
         assert header
-        return cls(Campaign.from_snapshot(folder.root, header.snapshot), trials)
+        return cls(Campaign.from_snapshot(folder.root, header.snapshot), trials, attempts, header.heartbeat)
 
     @property
     def has_boundary(self) -> bool:
@@ -50,11 +56,14 @@ class Results:
             return "No success has been found, so there is no region to draw."
         return "No trial has completed, so there is nothing to learn from."
 
-    def predict(self, points: "Points") -> "Array":
+    def require_outcomes(self) -> None:
         if not (self.successes or self.misses):
             raise UserError(
                 f"{self.why_no_boundary} `orchestrator run` or `orchestrator import` adds trials."
             )
+
+    def predict(self, points: "Points") -> "Array":
+        self.require_outcomes()
         return self.learner.predict(points)
 
     @cached_property

@@ -17,6 +17,8 @@ class Scale:
         self.choices, self.log, self.unit = axis.choices, axis.parameter.log, axis.parameter.unit
         self.label = printable(shorten(name, 32) + (f" ({shorten(self.unit, 24)})" if self.unit else ""))
         self.limits = axis.low - 0.5 * axis.discrete, axis.high + 0.5 * axis.discrete
+        # A narrow range far from zero needs more digits to tell its values apart.
+        self.digits = 3 + max(0, int(np.log10(np.abs(self.limits).max() / np.ptp(self.limits))))
 
     def is_stepped(self, cells: int) -> bool:
         """Whether each of its values can have a cell of its own."""
@@ -35,10 +37,14 @@ class Scale:
         return np.exp(scaled) if self.log else scaled
 
     def describe(self, unit: float) -> str:
-        return f"{self.name} = {self.quantity(self.axis.to_values(np.array([unit]))[0])}"
+        return f"{self.name} = {self.quantity(self.axis.to_values(np.array([unit]))[0], self.digits)}"
 
-    def quantity(self, value: Any) -> str:
-        return f"{show(value)} {self.unit}".rstrip()
+    def quantity(self, value: Any, digits: int) -> str:
+        return f"{show(value, digits)} {self.unit}".rstrip()
+
+    def unit_ticks(self, most: int = 6) -> list[tuple[float, str]]:
+        """Ticks by their place from 0 to 1."""
+        return [(float(self.axis.to_unit(np.array(at))), text) for at, text in self.ticks(most).items()]
 
     def ticks(self, most: int = 6) -> dict[float, str]:
         """Round values, by their position."""
@@ -55,11 +61,7 @@ class Scale:
             values = MaxNLocator(most, steps=[1, 2, 5, 10], integer=self.axis.discrete).tick_values(low, high)
         inside = [float(value) for value in values if -1e-9 <= self.axis.to_unit(value) <= 1 + 1e-9]
         inside = inside if len(inside) > 1 else [low, high]
-        # A narrow range far from zero needs more digits to tell its ticks apart.
-        digits = next(
-            (n for n in range(4, 17) if len({show(value, n) for value in inside}) == len(inside)), 17
-        )
-        return {value: show(value, digits + 1) for value in inside}
+        return {value: show(value + 0.0, self.digits + 1) for value in map(float, inside)}
 
 
 def middles(edges: Array) -> Array:

@@ -6,7 +6,6 @@ import numpy as np
 from rich.cells import cell_len, set_cell_size
 from rich.text import Text
 
-from orchestrator.learning.arrays import Array
 from orchestrator.report.atlas import Atlas, View
 from orchestrator.report.scales import Scale, cell_of, middles
 from orchestrator.report.text import percent, printable
@@ -56,7 +55,7 @@ def _cells(atlas: Atlas, view: View, columns: int, rows: int, colour: bool) -> I
     success, failure = ((each[:, None] if flat else each)[places] for each in (view.success, view.failure))
     success = success / view.top * atlas.results.has_boundary
     marks = {}
-    for level, (kind, points) in enumerate(_trials(atlas).items()):
+    for level, (kind, points) in enumerate(atlas.trials.items()):
         heights = np.full(len(points), level) if flat else cell_of(y[::2], points[:, view.scales[1].column])
         marks |= dict.fromkeys(zip(cell_of(x, points[:, view.scales[0].column]), heights, strict=True), kind)
 
@@ -93,7 +92,7 @@ def _legend(atlas: Atlas, view: View, colour: bool) -> Iterator[Text]:
             (f" {_MARKS[kind][0]} ", f"{_MARKS[kind][2]} on {_SHADES[0]}") if colour else _MARKS[kind][1],
             f" {kind} ({len(points)})",
         )
-        for kind, points in _trials(atlas).items()
+        for kind, points in atlas.trials.items()
         if len(points)
     ]
     if (view.failure > 0.5).any():
@@ -110,13 +109,9 @@ def _legend(atlas: Atlas, view: View, colour: bool) -> Iterator[Text]:
         yield Text(f"Averaged over {others}.")
 
 
-def _trials(atlas: Atlas) -> dict[str, Array]:
-    return {"miss": atlas.misses, "success": atlas.successes, "failed": atlas.failures}
-
-
 def _ticks(scale: Scale, cells: int) -> dict[int, str]:
     edges = np.linspace(0, 1, cells + 1)
-    return {int(cell_of(edges, scale.axis.to_unit(np.array(at)))): text for at, text in scale.ticks().items()}
+    return {int(cell_of(edges, np.array(at))): text for at, text in scale.unit_ticks()}
 
 
 def _tick_labels(ticks: dict[int, str], margin: int) -> str:

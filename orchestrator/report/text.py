@@ -18,6 +18,8 @@ def shorten(text: str, width: int) -> str:
 def show(value: Any, digits: int = 4) -> str:
     if isinstance(value, bool):
         return str(value).lower()
+    if isinstance(value, float) and digits < 6 and 10**digits <= abs(value) < 1e5:
+        return f"{value:.0f}"
     return re.sub(r"e\+?(-?)0*", r"e\1", f"{value:.{digits}g}") if isinstance(value, float) else str(value)
 
 
@@ -30,3 +32,14 @@ def percent(share: float) -> str:
 
 def counted(count: int, one: str, many: str = "") -> str:
     return f"{count:,} {one if count == 1 else many or one + 's'}"
+
+
+def time_unit(seconds: float) -> tuple[str, int]:
+    """The unit that suits a stretch of time, and its length."""
+    units = (("days", 86400), ("hours", 3600), ("minutes", 60))
+    return next((unit for unit in units if seconds >= 2 * unit[1]), ("seconds", 1))
+
+
+def duration(seconds: float) -> str:
+    unit, length = time_unit(seconds)
+    return f"{seconds / length:.1f} {unit}"

@@ -5,9 +5,19 @@ import logging
 from orchestrator.scheduler.ledger import Ledger
 from orchestrator.store.lease import Lease
 from orchestrator.store.records import Attempt, Changes, Job, OpenOffer, Record, Trial
+from orchestrator.store.store import Header, Store
 from orchestrator.store.tables import attempts
 
 log = logging.getLogger("orchestrator")
+
+
+def read_ledger(store: Store) -> tuple[Header, Ledger]:
+    with store.reading() as reader:
+        header = reader.header()
+        assert header
+        records: list[Record] = [*reader.records(Trial), *reader.records(Job), *reader.records(OpenOffer)]
+        records += reader.records(Attempt, attempts.c.cause.is_(None))
+    return header, Ledger(header.standing, records)
 
 
 class Books:
@@ -17,13 +27,8 @@ class Books:
 
     def reload(self) -> None:
         """After any error, since a commit that raised may have happened or not."""
-        with self.lease.store.reading() as reader:
-            header = reader.header()
-            assert header
-            records: list[Record] = [*reader.records(Trial), *reader.records(Job), *reader.records(OpenOffer)]
-            records += reader.records(Attempt, attempts.c.cause.is_(None))
+        header, self.ledger = read_ledger(self.lease.store)
         self.snapshot = header.snapshot
-        self.ledger = Ledger(header.standing, records)
         self.commits = 0
 
     def commit(self) -> None:

@@ -13,6 +13,7 @@ from orchestrator.scheduler import edits
 from orchestrator.scheduler.loop import Scheduler
 from orchestrator.store import opening
 from orchestrator.store.lease import Held, Lease
+from orchestrator.store.records import Job
 from orchestrator.store.store import Store
 
 COMMAND_PATIENCE = 30.0
@@ -20,10 +21,16 @@ COMMAND_PATIENCE = 30.0
 
 def open_or_create(campaign: Campaign) -> Store:
     folder = Folder(campaign.root)
-    if opening.has_started(folder):
-        return opening.open_store(folder)
-    edits.vet(campaign)
-    return opening.create_store(folder, campaign.snapshot)
+    store = opening.open_store(folder) if opening.has_started(folder) else None
+    # `import` makes a store without vetting, which would cost it the learner's seconds of start-up.
+    if not (store and _has_had_jobs(store)):
+        edits.vet(campaign)
+    return store or opening.create_store(folder, campaign.snapshot)
+
+
+def _has_had_jobs(store: Store) -> bool:
+    with store.reading() as reader:
+        return bool(reader.records(Job, limit=1))
 
 
 @contextmanager

@@ -1,9 +1,9 @@
 """From the text in a table's cells to values. What could be read in two ways is refused."""
 
-import math
 import re
 from collections.abc import Iterable
 from contextlib import suppress
+from typing import Self
 
 from orchestrator.agent.outputs import Unreadable, parse_value
 from orchestrator.campaign.space import Parameter, Point, Space, Value
@@ -20,9 +20,11 @@ _YES_NO = {"yes": True, "y": True, "no": False, "n": False}
 class Cells:
     """Reads one table, whose numbers have either decimal points or decimal commas."""
 
-    def __init__(self, sheet: Sheet, space: Space, outputs: Iterable[str] = ()) -> None:
-        self.space = space
-        self._places = {name: sheet.places[name] for name in space.parameters}
+    def __init__(self, space: Space, decimal_comma: bool = False) -> None:
+        self.space, self._decimal_comma = space, decimal_comma
+
+    @classmethod
+    def of(cls, sheet: Sheet, space: Space, outputs: Iterable[str] = ()) -> Self:
         for name, parameter in space.parameters.items():
             unit = sheet.columns[sheet.places[name]].unit
             if unit and unit.replace(" ", "") != (parameter.unit or unit).replace(" ", ""):
@@ -32,19 +34,19 @@ class Cells:
                 )
         numeric = [name for name, parameter in space.parameters.items() if not parameter.choices]
         places = [sheet.places[name] for name in (*numeric, *outputs) if name in sheet.places]
-        self._decimal_comma = any(
+        decimal_comma = any(
             "," in (cell := cells[place]) and _WITH_COMMA.fullmatch(cell) and not _GROUPED.fullmatch(cell)
             for _, cells in sheet.rows
             for place in places
         )
+        return cls(space, decimal_comma)
 
-    def point(self, cells: list[str]) -> Point:
-        return {
-            name: (self._choice if parameter.choices else self._number)(
-                name, parameter, cells[self._places[name]]
-            )
-            for name, parameter in self.space.parameters.items()
-        }
+    def point(self, sheet: Sheet, row: list[str]) -> Point:
+        return {name: self.parameter(name, row[sheet.places[name]]) for name in self.space.parameters}
+
+    def parameter(self, name: str, text: str) -> Value:
+        parameter = self.space.parameters[name]
+        return (self._choice if parameter.choices else self._number)(name, parameter, text)
 
     def value(self, name: str, text: str) -> Value:
         """A finite number, true or false, or else text."""
@@ -70,7 +72,7 @@ class Cells:
 
     def _number(self, name: str, parameter: Parameter, text: str) -> Value:
         value = self.value(name, text)
-        if isinstance(value, str | bool) or not math.isfinite(value):
+        if isinstance(value, str | bool):
             raise UserError(
                 f"{name} is {text!r:.60}, not a number. Write it like 1234.5 or 1.2e3, with no unit."
             )

@@ -15,11 +15,11 @@ from orchestrator.tabular.writing import Number, unguarded
 class PointTable:
     def __init__(self, path: Path, space: Space) -> None:
         self.sheet = Sheet(path, list(space.parameters))
-        self._cells = Cells(self.sheet, space)
+        self._cells = Cells.of(self.sheet, space)
         self.points: list[Point] = []
         for line, row in self.sheet.rows:
             try:
-                self.points.append(self._cells.point(row))
+                self.points.append(self._cells.point(self.sheet, row))
             except UserError as error:
                 raise self.sheet.mistake(line, error) from None
         pairs = zip(self.sheet.rows, self.points, strict=True)

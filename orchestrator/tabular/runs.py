@@ -57,7 +57,7 @@ class _Reader:
         self.needed = sorted(campaign.rule.names - {*settings.parameters, *settings.constants})
         theirs = [*settings.parameters, *settings.constants, *self.needed, *campaign.simulator.outputs]
         self.sheet = Sheet(path, list(settings.parameters), [*theirs, "state"])
-        self.cells = Cells(self.sheet, campaign.space, self.needed)
+        self.cells = Cells.of(self.sheet, campaign.space, self.needed)
 
         places = self.sheet.places
         titles = {
@@ -85,7 +85,7 @@ class _Reader:
         return told if told in _FAILURES.intersection(Cause) else Cause.CRASHED
 
     def run(self, row: list[str], cause: str) -> dict[str, Any]:
-        parameters, outputs = self.cells.point(row), {}
+        parameters, outputs = self.cells.point(self.sheet, row), {}
         for name, (place, read) in self._outputs.items():
             try:
                 outputs[name] = read(name, row[place])

@@ -6,7 +6,7 @@ import re
 from collections.abc import Collection, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, TextIO
 
-from orchestrator.report.text import printable
+from orchestrator.report.text import printable, shorten, show
 
 if TYPE_CHECKING:
     from orchestrator.store.records import Trial
@@ -53,6 +53,11 @@ def csv_cell(value: Any) -> str:
     if type(value) in (int, float):
         return repr(value)
     return "" if value is None else json.dumps(value)
+
+
+def table_cell(value: Any) -> str:
+    """For the eye: short, and on one line."""
+    return shorten(printable(show(value, 6)) if isinstance(value, str | float) else csv_cell(value), 40)
 
 
 def unguarded(cell: str) -> str:
