@@ -173,7 +173,7 @@ class Study:
         assert [(t.state, t.outputs and t.outputs["y"]) for t in trials] == [
             ("completed", t.parameters["x"]) for t in trials
         ]
-        assert len({trial.parameters["x"] for trial in trials}) == len(trials) == count
+        assert len({tuple(trial.parameters.values()) for trial in trials}) == len(trials) == count
         if once:
             assert Counter(entry["trial"] for entry in self.ledger()) == {trial.number: 1 for trial in trials}
 
