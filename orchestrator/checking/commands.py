@@ -31,7 +31,7 @@ def _doubt_first_command(campaign: Campaign, stage: Stage, key: str) -> Iterator
     """The commonest slip is to name a file of the campaign folder as if the command ran there."""
     lexer = shlex.shlex(stage.command, posix=True, punctuation_chars=True)
     lexer.whitespace_split = True
-    words = []
+    words: list[str] = []
     with suppress(ValueError):
         for word in lexer:
             if re.fullmatch(r"[();&|]+|>+", word):

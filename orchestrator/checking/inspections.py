@@ -82,9 +82,9 @@ def _open_store(campaign: Campaign) -> Finding:
     store = opening.open_store(Folder(campaign.root))
     opening.require_working_locks(store.engine.url)
     header, ledger = read_ledger(store)
-    # This ledger is never committed.
-    edits.accept(ledger, Campaign.from_snapshot(campaign.root, header.snapshot), campaign, keep_results=False)
-    edited = "; the edit to campaign.toml keeps them valid" * (header.snapshot != campaign.snapshot)
+    accepted = Campaign.from_snapshot(campaign.root, header.snapshot)
+    edits.accept(ledger, accepted, campaign, keep_results=False)  # This ledger is never committed.
+    edited = "; the edit to campaign.toml keeps them valid" * (accepted.snapshot != campaign.snapshot)
     return Finding(f"{store.engine.dialect.name} holds {counted(len(ledger.trials), 'trial')}{edited}")
 
 

@@ -41,7 +41,7 @@ def log_events(folder: Folder, printing: bool = True) -> None:
     log = logging.getLogger("orchestrator")
     log.setLevel(logging.INFO)
     log.propagate = False
-    log.handlers = [_Lines(append)] + [_Lines(lambda line: print(line, flush=True))] * printing
+    log.handlers = [_Lines(append), *[_Lines(lambda line: print(line, flush=True))] * printing]
 
 
 @contextmanager

@@ -8,19 +8,21 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy import ndimage, special
+from scipy import ndimage
 from scipy.stats import qmc
 
 from orchestrator.learning import Learner
 from orchestrator.learning.arrays import Array
 from orchestrator.learning.cube import Cube
+from orchestrator.report.relief import relief
 from orchestrator.report.results import Results
 from orchestrator.report.scales import Scale, cell_of, middles
 from orchestrator.report.text import percent
 from orchestrator.store.records import Trial
 
 LIKELY, POSSIBLE = 0.9, 0.1  # Between these, the map is undecided.
-REDRAWS = 512
+REDRAWS = 1024
+NEGLIGIBLE = 0.01  # influence
 BLUR = 0.018  # of an axis; it evens out the sampling noise of a projection
 
 
@@ -32,6 +34,7 @@ class View:
     edges: Sequence[Array]
     success: Array
     failure: Array
+    heights: Array | None = None  # for contours of a slice
     through: Array | None = None  # of a slice that holds other parameters fixed
     averaged: bool = False  # over other parameters
 
@@ -53,12 +56,6 @@ class Volume:
     @classmethod
     def of(cls, chances: Array) -> "Volume":
         return cls(*(float(np.mean(chances > level)) for level in (0.5, LIKELY, POSSIBLE)))
-
-
-def sharpness(chances: Array) -> Array:
-    """Zero at 50%. Unlike a probability, it runs nearly straight across a boundary, so contours come out smooth."""
-    scores: Array = special.ndtri(np.clip(chances, 1e-15, 1 - 1e-15))
-    return scores
 
 
 class Atlas:
@@ -145,6 +142,11 @@ class Atlas:
                 lost[column] = np.mean(self.chance(moved) <= 0.5) if len(moved) else 0
         return lost
 
+    @cached_property
+    def relevant(self) -> list[Scale]:
+        """The parameters that make a difference, or all while none is known to."""
+        return [scale for scale in self.scales if self.influence[scale.column] >= NEGLIGIBLE] or self.scales
+
     def leading(self, count: int, among: Sequence[Scale] | None = None) -> list[Scale]:
         """The parameters that matter most, in the user's order."""
         scales = list(self.scales if among is None else among)
@@ -173,7 +175,8 @@ class Atlas:
         values = np.full((2, len(points)), np.nan)
         values[:, allowed] = self.chance(points[allowed]), self.risk(points[allowed])
         success, failure = values.reshape(2, *grid[0].shape)
-        return View(scales, edges, success, failure, through)
+        smooth = [n for n, scale in enumerate(scales) if not scale.axis.discrete]
+        return View(scales, edges, success, failure, relief(success, points, self.chance, smooth), through)
 
     def projection(self, scales: Sequence[Scale], cells: int) -> View:
         """Averaged over all other parameters."""

@@ -7,7 +7,6 @@ from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from orchestrator.report.atlas import LIKELY, POSSIBLE
 from orchestrator.report.drawing import (
     FAILURE,
     FORBIDDEN,
@@ -26,7 +25,7 @@ from orchestrator.report.text import time_unit
 from orchestrator.report.usage import Span
 
 MOST_MODELS = 6
-_MODEL_COLOURS = (SUCCESS, SURFACE, "#2a9d8f", "#e9b44c", "#b5651d", "#8e6bb0", FORBIDDEN)
+_MODEL_COLOURS = (SUCCESS, SURFACE, "#2a9d8f", "#e9b44c", "#b5651d", "#8e6bb0")
 _SPAN_COLOURS = {
     "success": SURFACE,
     "miss": "#dccfb8",
@@ -46,10 +45,8 @@ def progress(results: Results, milestones: Sequence[Milestone]) -> Figure:
         best, low, high = np.array(
             [(m.volume.best, m.volume.likely, m.volume.possible) for m in milestones]
         ).T
-        axes.plot(trials, best, "o-", color=SUCCESS, markersize=3.5, label="above 50%")
-        axes.fill_between(
-            trials, low, high, color=SHADES(0.4), label=f"above {LIKELY:.0%} to above {POSSIBLE:.0%}"
-        )
+        axes.plot(trials, best, "o-", color=SUCCESS, markersize=3.5, label="likelier than not")
+        axes.fill_between(trials, low, high, color=SHADES(0.4), label="near certain to possible")
         axes.set(ylabel="share of the space", ylim=(0, 1.3 * high.max() or 1))
         axes.yaxis.set_major_formatter(PercentFormatter(1))
     for label, outcome, colour in (
@@ -60,7 +57,7 @@ def progress(results: Results, milestones: Sequence[Milestone]) -> Figure:
         if (counts := np.cumsum([0, *(trial.success is outcome for trial in results.ended)]))[-1]:
             tally.step(range(len(counts)), counts, where="post", color=colour, label=label)
     tally.set(ylabel="trials so far", ylim=(0, None))
-    tally.yaxis.set_major_locator(MaxNLocator(integer=True))
+    tally.yaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
     for axes in (*rest, tally):
         axes.set(xlabel="trials ended", xlim=(0, 1.02 * len(results.ended)))
         axes.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
@@ -76,10 +73,12 @@ def weights(milestones: Sequence[Milestone]) -> Figure:
     names = list(dict.fromkeys(name for milestone in reversed(milestones) for name in milestone.weights))
     shares = np.array([[milestone.weights.get(name, 0) for milestone in milestones] for name in names])
     order = np.argsort(-shares.sum(1) - shares[:, -1])
-    layers = [(names[row], shares[row]) for row in order[:MOST_MODELS]]
-    layers += [("others", shares[order[MOST_MODELS:]].sum(0))] * (len(names) > MOST_MODELS)
+    named = [row for row in order if shares[row].max() >= 0.01][:MOST_MODELS]
+    layers = [(names[row], shares[row]) for row in named]
+    others = np.delete(shares, named, axis=0).sum(0)
+    layers += [("others", others)] * bool(others.max() >= 0.01)
     bottom = np.zeros(len(milestones))
-    for (name, share), colour in zip(layers, _MODEL_COLOURS, strict=False):
+    for (name, share), colour in zip(layers, [*_MODEL_COLOURS[: len(named)], FORBIDDEN], strict=False):
         axes.bar(
             range(len(share)), share, 0.85, bottom, color=colour, label=literal(f"{name} ({share[-1]:.0%})")
         )

@@ -93,6 +93,6 @@ def set_axis(axes: Axes, which: str, scale: Scale, named: bool = True, most_tick
 
 def mark(axes: Axes, kind: str, x: Array, y: Array, size: float) -> None:
     crowd = len(x) > MOST_VECTOR_MARKERS
-    style = MARKERS[kind] | {"markersize": size * (1.15 if kind == "success" else 0.9)}
+    style: dict[str, Any] = MARKERS[kind] | {"markersize": size * (1.15 if kind == "success" else 0.9)}
     style["markeredgewidth"] *= min(1, size / 4.5)
     axes.plot(x, y, linestyle="none", clip_on=False, zorder=5, rasterized=crowd, in_layout=False, **style)

@@ -22,7 +22,6 @@ def render_page(findings: Findings) -> str:
         loader=loader,
         autoescape=True,
         undefined=StrictUndefined,
-        trim_blocks=True,
         lstrip_blocks=True,
         finalize=lambda value: text.printable(value) if type(value) is str else value,
     )
@@ -39,24 +38,28 @@ def render_page(findings: Findings) -> str:
 
     results = findings.results
     rows = trial_rows(results.trials[-MOST_ROWS:], results.campaign.space.parameters)
-    return environment.get_template("page.html.j2").render(
-        findings=findings,
-        results=results,
-        campaign=results.campaign,
-        atlas=findings.atlas,
-        listings=listings,
-        usage=usage.by_cause(findings.spans),
-        picture=picture,
-        held_at=maps.held_at,
-        duration=text.duration,
-        likely=LIKELY,
-        possible=POSSIBLE,
-        near=maps.NEAR,
-        paired=findings.atlas.leading(panels.MOST_PAIRED),
-        rows=[row[:-2][: MOST_COLUMNS - 2] + row[-2:] for row in rows],
-        script=Markup(script),
-        # The page's policy lets only this script run.
-        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-        made=time.strftime("%Y-%m-%d %H:%M %Z"),
-        version=version("orchestrator"),
+    return (
+        environment.get_template("page.html.j2")
+        .render(
+            findings=findings,
+            results=results,
+            campaign=results.campaign,
+            atlas=findings.atlas,
+            listings=listings,
+            usage=usage.by_cause(findings.spans),
+            picture=picture,
+            held_at=maps.held_at,
+            duration=text.duration,
+            likely=LIKELY,
+            possible=POSSIBLE,
+            near=maps.NEAR,
+            paired=panels.paired(findings.atlas),
+            rows=[row[:-2][: MOST_COLUMNS - 2] + row[-2:] for row in rows],
+            script=Markup(script),
+            # The page's policy lets only this script run.
+            script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+            made=time.strftime("%Y-%m-%d %H:%M %Z"),
+            version=version("orchestrator"),
+        )
+        .lstrip()
     )

@@ -15,7 +15,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import PercentFormatter
 
 from orchestrator.learning.arrays import Array
-from orchestrator.report.atlas import LIKELY, POSSIBLE, Atlas, View, sharpness
+from orchestrator.report.atlas import LIKELY, POSSIBLE, Atlas, View
 from orchestrator.report.drawing import (
     FAILURE,
     FORBIDDEN,
@@ -28,6 +28,7 @@ from orchestrator.report.drawing import (
     set_axis,
     styled,
 )
+from orchestrator.report.relief import HIGHEST, height
 from orchestrator.report.scales import Scale, middles
 from orchestrator.report.text import shorten
 
@@ -88,7 +89,8 @@ def colour_bar(figure: Figure, axes: Any, atlas: Atlas, view: View, **place: Any
         colours = ScalarMappable(Normalize(0, view.top), SHADES.resampled(10))
         label = ("mean " * view.averaged) + "probability of success"
         shares = PercentFormatter(1, decimals=int(view.top < 0.05))
-        figure.colorbar(colours, ax=axes, label=label, format=shares, **{"aspect": 30, "pad": 0.02} | place)
+        place = {"aspect": 30, "pad": 0.02, **place}
+        figure.colorbar(colours, ax=axes, label=label, format=shares, **place)
 
 
 def legend(figure: Figure, atlas: Atlas, views: Sequence[View]) -> None:
@@ -119,14 +121,16 @@ def _plane(axes: Axes, atlas: Atlas, view: View, top: float, size: float) -> Non
     (x, columns), (y, rows) = map(_nodes, view.scales, view.edges)
     success, failure = (values[np.ix_(columns, rows)].T for values in (view.success, view.failure))
     axes.set_facecolor(FORBIDDEN)
-    chances = np.ma.masked_invalid(success * atlas.results.has_boundary)
-    heights = np.ma.masked_invalid(chances / top if view.averaged else sharpness(chances))
     steps = np.arange(1, 10) / 10
-    levels = np.r_[-9, steps if view.averaged else sharpness(steps), 9]
-    axes.contourf(x, y, heights, levels, colors=SHADES(np.linspace(0, 1, 10)))
+    if view.heights is None or not atlas.results.has_boundary:
+        heights = success / top * atlas.results.has_boundary
+    else:
+        heights, steps = view.heights[np.ix_(columns, rows)].T, height(steps)
+    levels = np.r_[-HIGHEST, steps, HIGHEST]
+    axes.contourf(x, y, np.ma.masked_invalid(heights), levels, colors=SHADES(np.linspace(0, 1, 10)))
     for level, line in ((POSSIBLE, _DOUBT), (LIKELY, _DOUBT), (0.5, _BOUNDARY)):
-        if not view.averaged and (chances < level).any() and (chances > level).any():
-            axes.contour(x, y, heights, sharpness(np.array([level])), **{f"{k}s": v for k, v in line.items()})
+        if not view.averaged and (success < level).any() and (success > level).any():
+            axes.contour(x, y, heights, height(np.array([level])), **{f"{k}s": v for k, v in line.items()})
     if (failure > 0.5).any():
         axes.contourf(x, y, failure, [0.5, 2], colors="none", hatches=["////"])
     for kind, points in trials_in(atlas, view):
@@ -145,8 +149,8 @@ def _curve(axes: Axes, atlas: Atlas, view: View, top: float, size: float) -> Non
         axes.fill_between(x, success, color=SHADES(0.6), linewidth=0, zorder=0)
         axes.plot(x, success, **_BOUNDARY)
     for kind, points in trials_in(atlas, view) if size else ():
-        height = {"success": 1.06, "miss": -0.06, "failed": 0.5}[kind] * top
-        mark(axes, kind, _scattered(view.scales[0], points), np.full(len(points), height), size)
+        level = {"success": 1.06, "miss": -0.06, "failed": 0.5}[kind] * top
+        mark(axes, kind, _scattered(view.scales[0], points), np.full(len(points), level), size)
     axes.set(ylim=(-0.12 * top, 1.12 * top), ylabel="mean " * view.averaged + "probability of success")
     axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=int(top < 0.05)))
 
@@ -154,7 +158,7 @@ def _curve(axes: Axes, atlas: Atlas, view: View, top: float, size: float) -> Non
 def trials_in(atlas: Atlas, view: View | None = None) -> Iterator[tuple[str, Array]]:
     for kind, points in atlas.trials.items():
         if view and view.through is not None:
-            for scale in (scale for scale in atlas.scales if scale not in view.scales):
+            for scale in (scale for scale in atlas.relevant if scale not in view.scales):
                 apart = np.abs(points[:, scale.column] - view.through[scale.column])
                 points = points[apart <= (1e-9 if scale.choices else NEAR)]
         yield kind, points

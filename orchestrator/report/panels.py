@@ -16,6 +16,10 @@ from orchestrator.report.text import percent, shorten
 MOST_PAIRED, MOST_ALONE, MOST_BARS = 5, 12, 25
 
 
+def paired(atlas: Atlas) -> list[Scale]:
+    return atlas.leading(min(MOST_PAIRED, max(3, len(atlas.relevant))))
+
+
 def pairs(atlas: Atlas) -> Figure:
     return _corner(atlas, atlas.projection)
 
@@ -26,7 +30,7 @@ def slices(atlas: Atlas) -> Figure:
 
 @styled
 def _corner(atlas: Atlas, look: Callable[[Sequence[Scale], int], View]) -> Figure:
-    scales = atlas.leading(MOST_PAIRED)
+    scales = paired(atlas)
     views = {pair: look([scales[n] for n in pair], 48) for pair in combinations(range(len(scales)), 2)}
     in_a_row, side = len(views) <= 3, len(scales) - 1
     figure = Picture((10, 3.6) if in_a_row else (10, 9.4))

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from mpl_toolkits.mplot3d.art3d import Poly3DCollection
 
 from orchestrator.learning.arrays import Array
-from orchestrator.report.atlas import Atlas, View, sharpness
+from orchestrator.report.atlas import Atlas, View
 from orchestrator.report.drawing import MARKERS, SURFACE, Picture, literal, styled
 from orchestrator.report.maps import legend, trials_in
 from orchestrator.report.scales import middles
@@ -39,10 +39,10 @@ def find_surface(atlas: Atlas) -> Surface | None:
     if len(scales) < 3 or not atlas.results.has_boundary:
         return None
     view = atlas.slice(scales, CELLS)
-    if not (view.success > 0.5).any():
+    if view.heights is None or not (view.success > 0.5).any():
         return None
     # One more layer of nodes reaches the walls of the box, and a second, in the same place, closes the mesh there.
-    field = np.pad(np.pad(sharpness(np.nan_to_num(view.success)), 1, "edge"), 1, constant_values=-1)
+    field = np.pad(np.pad(np.nan_to_num(view.heights, nan=-1), 1, "edge"), 1, constant_values=-1)
     nodes = [np.r_[0, 0, middles(edges), 1, 1] for edges in view.edges]
     columns = [scale.column for scale in scales]
     trials = {kind: points[-MOST_TRIALS_DRAWN:, columns] for kind, points in trials_in(atlas, view)}

@@ -54,7 +54,7 @@ def _cells(atlas: Atlas, view: View, columns: int, rows: int, colour: bool) -> I
     )
     success, failure = ((each[:, None] if flat else each)[places] for each in (view.success, view.failure))
     success = success / view.top * atlas.results.has_boundary
-    marks = {}
+    marks: dict[tuple[int, int], str] = {}
     for level, (kind, points) in enumerate(atlas.trials.items()):
         heights = np.full(len(points), level) if flat else cell_of(y[::2], points[:, view.scales[1].column])
         marks |= dict.fromkeys(zip(cell_of(x, points[:, view.scales[0].column]), heights, strict=True), kind)

@@ -18,16 +18,17 @@ def shorten(text: str, width: int) -> str:
 def show(value: Any, digits: int = 4) -> str:
     if isinstance(value, bool):
         return str(value).lower()
-    if isinstance(value, float) and digits < 6 and 10**digits <= abs(value) < 1e5:
-        return f"{value:.0f}"
-    return re.sub(r"e\+?(-?)0*", r"e\1", f"{value:.{digits}g}") if isinstance(value, float) else str(value)
+    if not isinstance(value, float):
+        return str(value)
+    text = f"{value:.{digits}g}"
+    return f"{float(text):.0f}" if "e+" in text and abs(value) < 1e5 else re.sub(r"e\+?(-?)0*", r"e\1", text)
 
 
-def percent(share: float) -> str:
+def percent(share: float, finer: bool = False) -> str:
     """Two digits, and never 0% or 100% for a share that is only close to that."""
     rest = 100 * min(share, 1 - share)
     decimals = 0 if rest >= 9.95 or rest <= 0 else 1 if rest >= 0.995 else 2 if rest >= 0.0995 else 3
-    return f"{100 * share:.{decimals}f}%"
+    return f"{100 * share:.{decimals + finer}f}%"
 
 
 def counted(count: int, one: str, many: str = "") -> str:
