@@ -1,7 +1,6 @@
-import os
-
 import pytest
 import sandbox
+import services
 from harness import Study
 from hypothesis import settings
 
@@ -17,10 +16,22 @@ def pytest_collection_modifyitems(items):
 
 @pytest.fixture
 def slurm():
-    if reason := sandbox.missing():
-        (pytest.fail if os.environ.get("ORCHESTRATOR_TESTS_MAY_NOT_SKIP") else pytest.skip)(reason)
+    reason = sandbox.missing()
+    services.require(not reason, reason)
     with sandbox.own_nodes() as nodes:
         yield nodes
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with services.postgres_server() as server:
+        yield server
+
+
+@pytest.fixture
+def openpbs():
+    with services.openpbs_server() as server:
+        yield server
 
 
 @pytest.fixture

@@ -9,6 +9,16 @@ from orchestrator.errors import UserError
 from orchestrator.store.tables import REVISION, VERSION_TABLE
 
 _MIGRATION_LOCK = 0x6F726368
+_POSTGRES_DEFAULTS: dict[str, object] = {
+    "application_name": "orchestrator",
+    "client_encoding": "utf8",
+    "connect_timeout": 20,
+    # A server whose host has gone down closes nothing. This notices in about a minute, not in two hours.
+    "keepalives_idle": 30,
+    "keepalives_interval": 10,
+    "keepalives_count": 3,
+    "tcp_user_timeout": 60_000,
+}
 
 
 def sqlite_url(path: Path) -> URL:
@@ -23,6 +33,9 @@ def parse_url(text: str, root: Path) -> URL:
     if url.drivername == "sqlite" and url.database and url.database != ":memory:":
         return sqlite_url(root / url.database)
     if url.drivername in ("postgres", "postgresql", "postgresql+psycopg"):
+        if "@" in f"{url.host}{url.database}":
+            # Part of the password has been taken for the host, which errors would then show.
+            raise UserError("store.url: write an @ in a password as %40, or keep the password in ~/.pgpass.")
         return url.set(drivername="postgresql+psycopg")
     raise UserError('store.url: write it like "postgresql+psycopg://host/db" or "sqlite:///file".')
 
@@ -44,7 +57,9 @@ def connect(url: URL) -> Engine:
 
 def _postgres(url: URL) -> Engine:
     try:
-        engine = create_engine(url, pool_pre_ping=True, connect_args={"connect_timeout": 20})
+        defaults = {name: value for name, value in _POSTGRES_DEFAULTS.items() if name not in url.query}
+        # Prepared statements gain nothing at our pace, and break behind a pooler such as PgBouncer.
+        engine = create_engine(url, pool_pre_ping=True, connect_args=defaults | {"prepare_threshold": None})
     except ImportError:
         raise UserError("store.url: Postgres needs its driver. Run: pip install 'psycopg[binary]'") from None
 

@@ -3,6 +3,7 @@
 from typing import Any
 
 from sqlalchemy import JSON, Boolean, Column, Double, ForeignKey, Index, Integer, MetaData, Table, Text
+from sqlalchemy.types import TypeDecorator
 
 from orchestrator.store.records import Answer, Attempt, Job, OpenOffer, Trial
 
@@ -11,6 +12,16 @@ VERSION_TABLE = "orchestrator_version"
 
 metadata = MetaData()
 _JSON = JSON(none_as_null=True)
+
+
+class _Words(TypeDecorator[str]):
+    """What other programs said. A NUL, or a path that is not UTF-8, must not block a commit for ever."""
+
+    impl = Text
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: Any) -> str | None:
+        return value and value.replace("\0", "").encode(errors="backslashreplace").decode()
 
 
 def _required(**types: Any) -> list[Column[Any]]:
@@ -52,7 +63,7 @@ trials = _table(
     Integer,
     *_required(state=Text, parameters=_JSON, reason=Text, imported=Boolean),
     *_optional(outputs=_JSON, success=Boolean, cause=Text),
-    *_required(message=Text, attempts=Integer, oldest_usable_attempt=Integer, setbacks=_JSON),
+    *_required(message=_Words, attempts=Integer, oldest_usable_attempt=Integer, setbacks=_JSON),
     *_required(needs_whole_job=Boolean, seconds=Double),
     *_optional(ended_at=Double, end_order=Integer),
 )
@@ -61,18 +72,18 @@ attempts = _table(
     "name",
     Text,
     *_required(trial=Integer, number=Integer, job=Text, host=Text, cores=Integer, had_whole_job=Boolean),
-    *_required(started_at=Double, message=Text),
+    *_required(started_at=Double, message=_Words),
     *_optional(ended_at=Double, cause=Text, exit_code=Integer, outputs=_JSON),
 )
 jobs = _table(
     "jobs",
     "name",
     Text,
-    *_required(state=Text, key=Text, slots=Integer, submitted_at=Double, detail=Text),
+    *_required(state=Text, key=Text, slots=Integer, submitted_at=Double, detail=_Words),
     *_required(dismissed=Boolean, has_claimed=Boolean),
     *_optional(batch_id=Text, started_at=Double, gone_at=Double, cause=Text),
 )
-answers = _table("answers", "request", Text, *_required(accepted=Boolean, text=Text))
+answers = _table("answers", "request", Text, *_required(accepted=Boolean, text=_Words))
 
 # `status` counts from these alone.
 Index("trials_by_state", trials.c.campaign, trials.c.state, trials.c.imported, trials.c.success)
