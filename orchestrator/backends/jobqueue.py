@@ -10,12 +10,23 @@ import shlex
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import cache
+from importlib import import_module
 from typing import Any, ClassVar
 
 from orchestrator.backends import commands
 from orchestrator.backends.interface import AGENT_MODULE, AGENT_PYTHON, Backend, BackendError, Outlook
 from orchestrator.errors import UserError
 from orchestrator.exchange import files
+
+
+@cache
+def _import_jobqueue() -> None:
+    """As it loads, it makes Ctrl-C a silent `sys.exit()`, and outside the main thread it fails in the attempt."""
+    from unittest.mock import patch
+
+    with patch("signal.signal"):
+        import_module("dask_jobqueue")
 
 
 class JobqueueBackend(Backend):
@@ -65,6 +76,7 @@ class JobqueueBackend(Backend):
 
     def _job(self, name: str) -> Any:
         backend = self
+        _import_jobqueue()
 
         class AgentJob(self.job_class()):  # type: ignore[misc]
             @contextmanager
