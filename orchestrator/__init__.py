@@ -3,12 +3,17 @@
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from orchestrator.learning import Learner
+    from orchestrator.python_entry.running import run
     from orchestrator.report.notebook import open_campaign
 
-__all__ = ["Learner", "open_campaign"]
+__all__ = ["Learner", "open_campaign", "run"]
 
 # Imported on first use: agents and `status` pass through this module and must not load NumPy.
-_HOMES = {"Learner": "orchestrator.learning", "open_campaign": "orchestrator.report.notebook"}
+_HOMES = {
+    "Learner": "orchestrator.learning",
+    "open_campaign": "orchestrator.report.notebook",
+    "run": "orchestrator.python_entry.running",
+}
 
 
 def __getattr__(name: str) -> object:

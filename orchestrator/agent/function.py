@@ -9,12 +9,12 @@ import inspect
 import json
 import pickle
 import sys
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 from importlib import import_module
 from operator import attrgetter
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, cast
 
 COMMAND = f'"$ORCHESTRATOR_PYTHON" -P -m {__spec__.name}'
 CALL_FILE = ".call.json"
@@ -25,7 +25,6 @@ SINGLE_OUTPUT = "result"  # the name of what a function returns, unless that has
 def load(target: str, text: str, root: str) -> Callable[..., Any]:
     """`text` is the content of the file that `target` names, if it names one."""
     place, _, name = target.partition(":")
-    function: Callable[..., Any]
     if place.endswith(PICKLE_SUFFIX):
         _, header, payload = text.splitlines()
         made_by = json.loads(header)
@@ -46,23 +45,22 @@ def load(target: str, text: str, root: str) -> Callable[..., Any]:
     else:
         sys.path.append(root)
         function = attrgetter(name)(import_module(place))
-    return function
+    return cast(Callable[..., Any], function)
 
 
-def takes_one_dictionary(function: Callable[..., Any], names: Collection[str]) -> bool:
-    """As against one argument for each parameter."""
-    arguments = inspect.signature(function).parameters.values()
+def arguments(
+    function: Callable[..., Any], point: Mapping[str, Any], constants: Mapping[str, Any]
+) -> tuple[list[Any], dict[str, Any]]:
+    """The parameters by name, with the constants that the function names; or else one dictionary of all."""
+    wanted, values = inspect.signature(function).parameters, {**constants, **point}
     required = [
-        a for a in arguments if a.default is a.empty and a.kind not in (a.VAR_POSITIONAL, a.VAR_KEYWORD)
+        each
+        for each in wanted.values()
+        if each.default is each.empty and each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)
     ]
-    return len(required) == 1 and not any(argument.name in names for argument in arguments)
-
-
-def call(function: Callable[..., Any], point: Mapping[str, Any], constants: Mapping[str, Any]) -> Any:
-    if takes_one_dictionary(function, {*point, *constants}):
-        return function({**constants, **point})
-    wanted = inspect.signature(function).parameters
-    return function(**{name: value for name, value in constants.items() if name in wanted}, **point)
+    if len(required) == 1 and not wanted.keys() & values.keys():
+        return [values], {}
+    return [], {name: value for name, value in values.items() if name in point or name in wanted}
 
 
 def _plain(value: Any) -> Any:
@@ -78,7 +76,7 @@ def _plain(value: Any) -> Any:
 def _for_json(value: Any) -> Any:
     if (plain := _plain(value)) is value:
         raise SystemExit(
-            f"The function returned a {type(value).__name__}. Return numbers, text, lists or arrays."
+            f"The function returned something of type {type(value).__name__}. Return numbers, text, lists or arrays."
         )
     return plain
 
@@ -86,7 +84,8 @@ def _for_json(value: Any) -> Any:
 def main() -> None:
     order = json.loads(Path(CALL_FILE).read_bytes())
     function = load(order["function"], order["text"], order["root"])
-    returned = _plain(call(function, order["point"], order["constants"]))
+    positional, named = arguments(function, order["point"], order["constants"])
+    returned = _plain(function(*positional, **named))
     # A function that returns nothing may have printed its outputs, or written them.
     if returned is not None:
         outputs = returned if isinstance(returned, dict) else {SINGLE_OUTPUT: returned}

@@ -3,6 +3,7 @@
 import json
 import os
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -29,10 +30,10 @@ def publish(path: Path, content: Any) -> None:
     write_whole(path, json.dumps(content, allow_nan=False).encode())
 
 
-def write_whole(path: Path, content: bytes) -> None:
+def write_whole(path: Path, content: bytes, private: bool = False) -> None:
     draft = path.with_name(f".{path.name}.{token()}")
     try:
-        with open(draft, "xb", opener=guarded) as file:
+        with open(draft, "xb", opener=partial(os.open, mode=0o600) if private else guarded) as file:
             file.write(content)
             file.flush()
             os.fsync(file.fileno())
