@@ -2,11 +2,13 @@
 
 import json
 import logging
+import pickle
 import sys
 import time
 from collections.abc import Iterator, Mapping
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from threading import Event
 from traceback import format_exception_only
@@ -20,6 +22,7 @@ from orchestrator.agent.attempt import AttemptRunner
 from orchestrator.agent.carry import progressed
 from orchestrator.agent.job import Agent, Allocation
 from orchestrator.agent.slots import Slot
+from orchestrator.errors import UserError
 from orchestrator.exchange import files
 from orchestrator.exchange.folder import Folder
 from orchestrator.exchange.messages import Cause, Offer, Report
@@ -81,8 +84,10 @@ class TaskRunner(AttemptRunner):
             outcome = dask_task.Outcome(None)
         except Exception as error:
             if self._connected():
-                advice = "Every Dask worker needs the same orchestrator and Python installed."
-                return self._report(Cause.CRASHED, f"{advice}\n{format_exception_only(error)[-1][:1000]}")
+                advice = "Every Dask worker needs the same orchestrator and Python installed"
+                return self._report(
+                    Cause.CRASHED, f"{advice}\n{format_exception_only(error)[-1].strip()[:1000]}"
+                )
             outcome = dask_task.Outcome(None)
         if outcome.report:
             with suppress(OSError):  # the result matters more
@@ -98,9 +103,11 @@ class TaskRunner(AttemptRunner):
     def _await_task(self) -> dask_task.Outcome:
         client, name, told = self.agent.client, self.offer.name, None
         root, identity = str(self.folder.root.absolute()), files.read(self.folder.identity)
+        assignment = dask_task.Assignment(self.offer, root, identity, self.slot, self.in_batch_job)
+        # Unpacked inside the task: a worker that cannot import what a task refers to dies, and says nothing.
         future = client.submit(
-            dask_task.run_attempt,
-            dask_task.Assignment(self.offer, root, identity, self.slot, self.in_batch_job),
+            lambda packed: pickle.loads(packed)(),
+            pickle.dumps(partial(dask_task.run_attempt, assignment)),
             key=f"trial-{name}",
             resources=self.agent.resources or None,
             # Continuations first, as everywhere.
@@ -112,9 +119,11 @@ class TaskRunner(AttemptRunner):
             self._news.clear()
             if (warning := self._warning) and warning != told and not future.done():
                 told, answers = warning, client.run(dask_task.tell, name, *warning, on_error="ignore")
-                # Unless it ended just now, it still waits for a worker.
-                if not any(answers.values()) and not self._news.wait(1):
-                    future.cancel()
+                if not any(answers.values()):
+                    # Unless it ended just now, it still waits for a worker.
+                    time.sleep(1)
+                    if not future.done():
+                        future.cancel()
         outcome: dask_task.Outcome = future.result()
         return outcome
 
@@ -159,17 +168,21 @@ def own_cluster(threads: int) -> Iterator[Client]:
         yield client
 
 
-def _connect(address: str | None, scheduler_file: str | None, seconds: float) -> Client:
+def connect(address: str | None, scheduler_file: str | None, seconds: float) -> Client:
     give_up = time.monotonic() + seconds
     # Dask would wait for the file for ever.
     while scheduler_file and not Path(scheduler_file).exists():
         if time.monotonic() > give_up:
-            sys.exit(f"cluster.scheduler_file: {scheduler_file} does not exist. Start the Dask scheduler.")
+            raise UserError(
+                f"cluster.scheduler_file: {scheduler_file} does not exist. Start the Dask scheduler."
+            )
         time.sleep(0.2)
     try:
-        return Client(address, scheduler_file=scheduler_file, timeout=seconds)
+        return Client(address, scheduler_file=scheduler_file, timeout=seconds, set_as_default=False)
     except (OSError, ValueError, TypeError, RuntimeError) as error:
-        sys.exit(f"Cannot connect to the Dask scheduler of {address or scheduler_file}: {error}")
+        raise UserError(
+            f"Cannot connect to the Dask scheduler of {address or scheduler_file}: {error}"
+        ) from None
 
 
 def main() -> None:
@@ -184,7 +197,11 @@ def main() -> None:
     resources = options.pop("resources")
     address, scheduler_file, seconds = map(options.pop, ("address", "scheduler_file", "connect_seconds"))
     allocation, own = Allocation(**options), not (address or scheduler_file)
-    with own_cluster(allocation.slots) if own else _connect(address, scheduler_file, seconds) as client:
+    try:
+        connection = own_cluster(allocation.slots) if own else connect(address, scheduler_file, seconds)
+    except UserError as error:
+        sys.exit(str(error))
+    with connection as client:
         DaskAgent(folder, allocation, client, resources, own).run()
 
 

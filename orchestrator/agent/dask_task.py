@@ -4,7 +4,7 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Event, Thread
@@ -63,7 +63,7 @@ def run_attempt(assignment: Assignment) -> Outcome:
         report, work = _run(assignment, folder, worker), folder.work(offer.trial, offer.attempt)
         logs = {name: files.tail(work / name, RETURNED_LOG_LINES) for name in (STDOUT, STDERR)}
     # What it saved is gone, so the next attempt starts no further on.
-    return Outcome(Report(**vars(report) | {"progressed": False}), logs)
+    return Outcome(replace(report, progressed=False), logs)
 
 
 def tell(offer_name: str, cause: Cause, to_end: bool) -> bool:

@@ -1,6 +1,7 @@
 """Attempts as Dask tasks. The one job is an agent on this machine, which submits them and awaits them."""
 
 import json
+import logging
 import os
 import shlex
 import signal
@@ -8,8 +9,10 @@ from collections.abc import Sequence
 from threading import Thread
 from typing import TYPE_CHECKING
 
+from orchestrator.backends.interface import BackendError
 from orchestrator.backends.local import LocalBackend
 from orchestrator.campaign.cluster import Cluster
+from orchestrator.errors import UserError
 from orchestrator.exchange.folder import Folder
 
 if TYPE_CHECKING:
@@ -23,13 +26,34 @@ class DaskBackend(LocalBackend):
 
     agent_module = "orchestrator.agent.dask_agent"
 
+    def __init__(self, cluster: Cluster, folder: Folder) -> None:
+        super().__init__(cluster, folder)
+        file = cluster.scheduler_file
+        self._scheduler_file = file and str(folder.root / os.path.expanduser(file))
+        # Three agents in a row must fail before the user is told.
+        self._connect_seconds = cluster.command_seconds / 4
+
+    def try_out(self, name: str) -> str:
+        if self.cluster.on_this_machine:
+            return super().try_out(name)
+        from orchestrator.agent.dask_agent import connect
+
+        try:
+            with connect(self.cluster.address, self._scheduler_file, self._connect_seconds) as client:
+                threads = client.nthreads()
+        except UserError as error:
+            raise BackendError(str(error)) from None
+        return (
+            f"the Dask scheduler answers, and has {len(threads)} workers with {sum(threads.values())} threads"
+        )
+
     def agent_options(self) -> list[str]:
         cluster = self.cluster
         given = {
             "address": cluster.address,
-            "scheduler-file": cluster.scheduler_file and os.path.expanduser(cluster.scheduler_file),
+            "scheduler-file": self._scheduler_file,
             "resources": cluster.worker_resources and json.dumps(cluster.worker_resources),
-            "connect-seconds": f"{cluster.command_seconds / 4:g}",
+            "connect-seconds": f"{self._connect_seconds:g}",
         }
         options = [shlex.quote(f"--{option}={value}") for option, value in given.items() if value]
         return super().agent_options() + options
@@ -47,6 +71,8 @@ class ClientBackend(DaskBackend):
         from orchestrator.agent.dask_agent import DaskAgent
         from orchestrator.agent.job import Allocation
 
+        # Its lines would repeat the scheduler's.
+        logging.getLogger(Allocation.__module__).setLevel(logging.WARNING)
         cluster, batch_id = self.cluster, f"thread-{name}"
         allocation = Allocation(
             name,

@@ -79,7 +79,7 @@ class Backend(ABC):
 
     def try_out(self, name: str) -> str:
         """Test what can be tested of a job without submitting one, and say what that was. Raises BackendError."""
-        if self.cluster.backend == "dask" or self.cluster.on_this_machine:
+        if self.cluster.on_this_machine:
             return "jobs start on this machine, and no batch system is asked"
         self.queue(name)
         return "the queue can be read; only --trial tells whether the job is accepted"

@@ -8,7 +8,14 @@ from dataclasses import dataclass
 from orchestrator.exchange.messages import JOB_ENDINGS, Cause
 from orchestrator.store.records import Attempt, Trial
 
-_INTERRUPTIONS = {*JOB_ENDINGS, Cause.PAUSED, Cause.RECALLED, Cause.DISK_FULL, Cause.BAD_CHECKPOINT}
+_INTERRUPTIONS = {
+    *JOB_ENDINGS,
+    Cause.PAUSED,
+    Cause.RECALLED,
+    Cause.DISK_FULL,
+    Cause.BAD_CHECKPOINT,
+    Cause.WORKER_LOST,
+}
 
 
 @dataclass(frozen=True)
