@@ -52,7 +52,7 @@ class Sheet:
             found = ", ".join(column.title for column in self.columns if column.title) or "nothing"
             raise UserError(
                 f"{self.path}: no column is named {' or '.join(map(repr, missing))}. The table needs a header "
-                f"line with these names, and the likeliest one has: {found:.300}"
+                f"with these names, below at most {MAX_TITLE_LINES} other lines. The likeliest has: {found:.300}"
             )
 
     def mistake(self, line: int, problem: object) -> UserError:
