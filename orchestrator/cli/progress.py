@@ -83,7 +83,7 @@ def _show_map(folder: Folder, store: Store) -> None:
     results = Results.read(folder, store)
     if not results.ended:
         return
-    from orchestrator.report import drawing, maps, terminal
+    from orchestrator.report import drawing, listings, maps, terminal
     from orchestrator.report.atlas import Atlas
 
     atlas, console = Atlas(results, samples=1 << 14), Console(highlight=False, soft_wrap=True)
@@ -92,6 +92,8 @@ def _show_map(folder: Folder, store: Store) -> None:
     )
     console.print(Text("\n") + terminal.draw(atlas, console.width, colour))
     print(f"\n{atlas.headline}", flush=True)
+    if results.failures:
+        print(printable(listings.where_runs_fail(atlas)), flush=True)
     picture = folder.root / "map.png"
     files.write_whole(picture, drawing.render(maps.overview(atlas), "png", dpi=130))
     print(

@@ -23,6 +23,7 @@ from orchestrator.store.records import Trial
 LIKELY, POSSIBLE = 0.9, 0.1  # Between these, the map is undecided.
 REDRAWS = 1024
 NEGLIGIBLE = 0.01  # influence
+WORTH_OF_FAILURES = 0.15  # as much influence as this, when choosing the axes of a map
 BLUR = 0.018  # of an axis; it evens out the sampling noise of a projection
 
 
@@ -145,13 +146,32 @@ class Atlas:
     @cached_property
     def relevant(self) -> list[Scale]:
         """The parameters that make a difference, or all while none is known to."""
-        return [scale for scale in self.scales if self.influence[scale.column] >= NEGLIGIBLE] or self.scales
+        telling = [s for s in self.scales if self.influence[s.column] >= NEGLIGIBLE or s in self.risky_along]
+        return telling or self.scales
+
+    @cached_property
+    def risky(self) -> Array:
+        """Sample points at which a run is likelier to fail than not."""
+        points: Array = self.sample[self.risks > 0.5]
+        return points
+
+    @cached_property
+    def risky_along(self) -> list[Scale]:
+        """The parameters on which it depends whether runs fail: the risky points keep to a part of their range."""
+
+        def reach(scale: Scale, points: Array) -> float:
+            return len(np.unique(cell_of(scale.edges(10), points[:, scale.column])))
+
+        return [s for s in self.scales if 0 < reach(s, self.risky) <= 0.8 * reach(s, self.sample)]
 
     def leading(self, count: int, among: Sequence[Scale] | None = None) -> list[Scale]:
         """The parameters that matter most, in the user's order."""
         scales = list(self.scales if among is None else among)
         if len(scales) > count:
-            scales.sort(key=lambda scale: (scale.axis.count == 1, -self.influence[scale.column]))
+            worth = {
+                s: self.influence[s.column] + WORTH_OF_FAILURES * (s in self.risky_along) for s in scales
+            }
+            scales.sort(key=lambda scale: (scale.axis.count == 1, -worth[scale]))
         return sorted(scales[:count], key=lambda scale: scale.column)
 
     @cached_property

@@ -7,9 +7,10 @@ import numpy as np
 
 from orchestrator.campaign.rule import Unjudgeable
 from orchestrator.learning.arrays import Array
+from orchestrator.report.atlas import Atlas
 from orchestrator.report.results import Results
 from orchestrator.report.scales import Scale
-from orchestrator.report.text import shorten, show
+from orchestrator.report.text import percent, shorten, show
 from orchestrator.store.records import Trial
 
 
@@ -34,6 +35,16 @@ def extent(scale: Scale, points: Array) -> str:
         scale.quantity(low, digits)
         if low == high
         else f"{show(low, digits)} to {scale.quantity(high, digits)}"
+    )
+
+
+def where_runs_fail(atlas: Atlas) -> str:
+    if not len(atlas.risky):
+        return "No part of the space stands out as one where most runs fail."
+    places = "; ".join(f"{scale.name}: {extent(scale, atlas.risky)}" for scale in atlas.risky_along[:4])
+    share = percent(len(atlas.risky) / len(atlas.sample))
+    return f"A run is likelier to fail than not on {share} of the space" + (
+        f" ({places})." if places else "."
     )
 
 

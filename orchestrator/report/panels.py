@@ -58,7 +58,7 @@ def _corner(atlas: Atlas, look: Callable[[Sequence[Scale], int], View]) -> Figur
 
 @styled
 def influence(atlas: Atlas) -> Figure:
-    scales = sorted(atlas.leading(MOST_BARS), key=lambda scale: -atlas.influence[scale.column])
+    scales = sorted(atlas.scales, key=lambda scale: -atlas.influence[scale.column])[:MOST_BARS]
     shares = [atlas.influence[scale.column] for scale in scales]
     figure = Picture((7, 0.8 + 0.28 * len(scales)))
     axes = figure.subplots()

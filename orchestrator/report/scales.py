@@ -34,7 +34,8 @@ class Scale:
         """Not rounded, unlike a value, so that the edges of cells have a position too."""
         start, end = np.log(self.limits) if self.log else self.limits
         scaled = start * (1 - unit) + end * unit
-        return np.exp(scaled) if self.log else scaled
+        positions: Array = np.exp(scaled) if self.log else scaled
+        return positions
 
     def describe(self, unit: float) -> str:
         return f"{self.name} = {self.quantity(self.axis.to_values(np.array([unit]))[0], self.digits)}"
@@ -59,7 +60,7 @@ class Scale:
             values = locator.tick_values(low, high)
         else:
             values = MaxNLocator(most, steps=[1, 2, 5, 10], integer=self.axis.discrete).tick_values(low, high)
-        inside = [float(value) for value in values if -1e-9 <= self.axis.to_unit(value) <= 1 + 1e-9]
+        inside = [float(value) for value in values if -1e-9 <= self.axis.to_unit(np.array(value)) <= 1 + 1e-9]
         inside = inside if len(inside) > 1 else [low, high]
         return {value: show(value + 0.0, self.digits + 1) for value in map(float, inside)}
 

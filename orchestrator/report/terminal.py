@@ -8,7 +8,7 @@ from rich.text import Text
 
 from orchestrator.report.atlas import Atlas, View
 from orchestrator.report.scales import Scale, cell_of, middles
-from orchestrator.report.text import percent, printable
+from orchestrator.report.text import percent, printable, shorten
 
 ROWS, MOST_COLUMNS = 18, 64
 # From the 256 colours that nearly every terminal has. Each cell sets both of its own, so any theme will do.
@@ -102,7 +102,7 @@ def _legend(atlas: Atlas, view: View, colour: bool) -> Iterator[Text]:
     yield Text("   ").join(keys)
     if atlas.results.has_boundary:
         bar = Text().join(map(swatch, _SHADES if colour else _PLAIN_SHADES))
-        meaning = printable(f"probability that {' '.join(atlas.results.campaign.rule.text.split())}")
+        meaning = printable(f"probability of success: {shorten(atlas.results.campaign.rule.text, 60)}")
         yield Text.assemble("0% [", bar, f"] {percent(view.top)}  {meaning}")
     if view.averaged:
         others = ", ".join(scale.name for scale in atlas.scales if scale not in view.scales)

@@ -33,6 +33,7 @@ def test_a_log_gets_plain_characters_the_right_way_up(tmp_path, capsys):
     assert set(rows[0][25:]) <= set("=#") and set(rows[-1][25:]) <= set(" o")
     assert set("".join(row[:6] for row in rows)) == set("/X")
     assert re.search(r"1 +3 +10 +30 +100\n +a \(kg\)", said) and "runs fail here" in said
+    assert re.search(r"likelier to fail than not on \d+% of the space \(a: 1 to [23]\S* kg\)", said)
     assert f"Wrote {tmp_path / 'map.png'}" in said and imread(tmp_path / "map.png").std() > 0.05
 
 

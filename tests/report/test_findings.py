@@ -76,6 +76,7 @@ def test_crashes_and_constraints_show_where_they_are(findings_of):
     atlas = findings_of("ball_with_crashes").atlas
     risky = atlas.projection(atlas.scales[:1], 20).failure > 0.5
     assert risky[-2:].all() and not risky[:15].any()
+    assert atlas.risky_along == atlas.leading(1) == atlas.scales[:1]
     atlas = findings_of("categories").atlas
     forbidden = np.isnan(atlas.slice(atlas.scales[:2], 10).success)
     assert np.argwhere(forbidden).tolist() == [[9, 3]]
