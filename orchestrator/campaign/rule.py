@@ -13,6 +13,7 @@ from orchestrator.errors import UserError
 
 MAX_LENGTH = 4000
 MAX_DEPTH = 50
+MOST_UNFOLDED = 12  # Each comparison costs a model.
 
 Functions = Mapping[str, Callable[..., Any]]
 _ONE_ARGUMENT = ("sqrt", "exp", "log", "log10", "sin", "cos", "tan", "radians")
@@ -26,6 +27,12 @@ _ARITHMETIC = {
     ast.Div: operator.truediv,
 }
 _SYMBOLS = {ast.Gt: ">", ast.GtE: ">=", ast.Lt: "<", ast.LtE: "<=", ast.Eq: "==", ast.NotEq: "!="}
+_MIRRORED: dict[type[ast.cmpop], type[ast.cmpop]] = {
+    ast.Gt: ast.Lt,
+    ast.GtE: ast.LtE,
+    ast.Lt: ast.Gt,
+    ast.LtE: ast.GtE,
+}
 _RELATIONS = {
     ">": operator.gt,
     ">=": operator.ge,
@@ -62,6 +69,7 @@ class Comparison:
     left: Term
     relation: str
     right: Term
+    sides_text: tuple[str, str]
 
     @property
     def names(self) -> frozenset[str]:
@@ -109,19 +117,23 @@ class Logic:
 
 
 class Rule:
-    """A parsed rule, such as `remnant > 0.5 and satellite_km >= 10`."""
+    """A parsed rule, such as `remnant > 0.5 and satellite_km >= 10`.
 
-    def __init__(self, text: str) -> None:
-        parser = _Parser(text)
-        self.text = text
+    `unfold` keeps the meaning but removes kinks, which are hard to model: `abs(x) < 1` becomes
+    `x < 1 and x > -1`, and `max(a, b) > 0` becomes `a > 0 or b > 0`.
+    """
+
+    def __init__(self, text: str, unfold: bool = False) -> None:
+        parser = _Parser(text, unfold)
+        self.text, self._unfold = text, unfold
         self.tree = parser.parse()
         self.comparisons = tuple(parser.comparisons.values())
         self.names = frozenset[str]().union(*(comparison.names for comparison in self.comparisons))
         if not self.names:
             raise UserError(f"`{text}` names no output or parameter, so it never changes.")
 
-    def __reduce__(self) -> tuple[type["Rule"], tuple[str]]:
-        return Rule, (self.text,)
+    def __reduce__(self) -> tuple[type["Rule"], tuple[str, bool]]:
+        return Rule, (self.text, self._unfold)
 
     def holds(self, values: Mapping[str, Any]) -> bool:
         """Judge one trial. Raises Unjudgeable if any comparison lacks its values."""
@@ -163,8 +175,8 @@ def _number(value: Any) -> Any:
 class _Parser:
     """Python's parser reads the syntax. Names are swapped out first, so `lambda` and `yield` are names too."""
 
-    def __init__(self, text: str) -> None:
-        self.text = text
+    def __init__(self, text: str, unfold: bool) -> None:
+        self.text, self.unfold = text, unfold
         self.names: list[str] = []
         self.comparisons: dict[str, Comparison] = {}
 
@@ -207,17 +219,36 @@ class _Parser:
             case ast.Name():
                 return self._leaf(self._show(node), node, "==", ast.Constant(True))
             case ast.Compare(first, ops, rest) if all(type(op) in _SYMBOLS for op in ops):
-                links = tuple(
-                    self._leaf(self._show(ast.Compare(left, [op], [right])), left, _SYMBOLS[type(op)], right)
-                    for left, op, right in zip([first, *rest], ops, rest, strict=False)
-                )
+                links = tuple(map(self._link, [first, *rest], ops, rest))
                 return links[0] if len(links) == 1 else Logic("and", links)
         raise UserError(f"`{self._show(node)}` is not true or false. {_GRAMMAR}")
 
+    def _link(self, left: ast.expr, op: ast.cmpop, right: ast.expr) -> Logic | Comparison:
+        if self.unfold and type(op) in _MIRRORED and len(self.comparisons) < MOST_UNFOLDED:
+            mirrored = _MIRRORED[type(op)]()
+            for call, relation, other in ((left, op, right), (right, mirrored, left)):
+                if unfolded := self._unfolded(call, relation, other):
+                    return unfolded
+        return self._leaf(self._show(ast.Compare(left, [op], [right])), left, _SYMBOLS[type(op)], right)
+
+    def _unfolded(self, call: ast.expr, op: ast.cmpop, other: ast.expr) -> Logic | None:
+        above = isinstance(op, ast.Gt | ast.GtE)
+        match call:
+            case ast.Call(ast.Name() as callee, [inner], []) if self._name(callee) == "abs":
+                opposite = self._link(inner, _MIRRORED[type(op)](), ast.UnaryOp(ast.USub(), other))
+                return Logic("or" if above else "and", (self._link(inner, op, other), opposite))
+            case ast.Call(ast.Name() as callee, [_, _, *_] as each, []) if self._name(callee) in (
+                "min",
+                "max",
+            ):
+                either = above == (self._name(callee) == "max")
+                return Logic("or" if either else "and", tuple(self._link(inner, op, other) for inner in each))
+        return None
+
     def _leaf(self, text: str, left: ast.expr, relation: str, right: ast.expr) -> Comparison:
-        return self.comparisons.setdefault(
-            text, Comparison(text, self._term(left), relation, self._term(right))
-        )
+        sides = self._show(left), self._show(right)
+        comparison = Comparison(text, self._term(left), relation, self._term(right), sides)
+        return self.comparisons.setdefault(text, comparison)
 
     def _term(self, node: ast.expr) -> Term:
         match node:

@@ -23,4 +23,5 @@ def blocks(rows: Array, size: int = 1024) -> list[Array]:
 def nearest_distance(points: Array, others: Array) -> Array:
     """From each point to the closest of the others, or infinity if there are none."""
     closest = [squared_distances(block, others).min(1, initial=np.inf) for block in blocks(points, 256)]
-    return np.sqrt(np.concatenate(closest))
+    distances: Array = np.sqrt(np.concatenate(closest))
+    return distances

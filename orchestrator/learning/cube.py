@@ -1,7 +1,8 @@
 """The parameter space as a unit cube, in which an integer or a choice is the middle of its cell."""
 
+import itertools
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -24,7 +25,8 @@ class Axis:
 
     def __init__(self, parameter: Parameter) -> None:
         self.parameter, self.choices = parameter, parameter.choices
-        self.low, self.high = (0, len(self.choices) - 1) if self.choices else parameter.bounds
+        bounds: tuple[float, float] = (0, len(self.choices) - 1) if self.choices else parameter.bounds
+        self.low, self.high = bounds
         self.discrete = bool(self.choices) or parameter.integer
         self.count = int(self.high - self.low + 1) if self.discrete else math.inf
         pad = 0.5 * self.discrete
@@ -68,13 +70,14 @@ class Cube:
 
     def encode(self, points: Sequence[Mapping[str, Any]]) -> Array:
         """Values beyond the bounds fall outside [0, 1], and a choice that is not listed becomes NaN."""
-        columns = []
-        for name, axis in self.axes.items():
+        for name in self.axes:
             if any(name not in point for point in points):
                 raise UserError(f"a point lacks the parameter {name!r}.")
-            numbers = [_number(name, axis, point[name]) for point in points]
-            columns.append(axis.to_unit(np.array(numbers, float)))
-        return np.column_stack(columns)
+        return self.encode_columns([[point[name] for point in points] for name in self.axes])
+
+    def encode_columns(self, columns: Iterable[Sequence[Any] | Array]) -> Array:
+        pairs = zip(self.axes.items(), columns, strict=True)
+        return np.column_stack([axis.to_unit(_numbers(name, axis, values)) for (name, axis), values in pairs])
 
     def decode(self, unit: Array) -> list[Point]:
         columns = [axis.to_values(column) for axis, column in zip(self.axes.values(), unit.T, strict=True)]
@@ -170,10 +173,18 @@ def lattice(levels: Sequence[Array]) -> Array:
     return np.column_stack(columns)
 
 
-def _number(name: str, axis: Axis, value: Any) -> float:
+def _numbers(name: str, axis: Axis, values: Sequence[Any] | Array) -> Array:
     if axis.choices:
-        return axis.choices.index(value) if value in axis.choices else math.nan
-    with suppress(TypeError, OverflowError):
-        if math.isfinite(value):
-            return float(value)
-    raise UserError(f"the parameter {name!r} is {value!r:.60}, not a finite number.")
+        listed = values.tolist() if isinstance(values, np.ndarray) else values
+        return np.array([axis.choices.index(v) if v in axis.choices else math.nan for v in listed], float)
+    if not (isinstance(values, np.ndarray) and values.dtype.kind in "fiu" and np.isfinite(values).all()):
+        for value in itertools.filterfalse(_is_finite, values):
+            raise UserError(f"the parameter {name!r} is {value!r:.60}, not a finite number.")
+    return np.array(values, float)
+
+
+def _is_finite(value: Any) -> bool:
+    try:
+        return math.isfinite(value)
+    except (TypeError, OverflowError):
+        return False

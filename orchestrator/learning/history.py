@@ -14,6 +14,7 @@ from orchestrator.learning.arrays import Array
 from orchestrator.learning.cube import Cube
 
 REACH = 0.5  # Results further than this beyond today's bounds would only mislead the models.
+LARGEST = 1e300  # A margin is cut off here, which leaves room to compute with it.
 
 
 @dataclass(frozen=True)
@@ -83,6 +84,9 @@ class History:
 
     def fresh(self, points: Array, most: int | None = None) -> Array:
         """The first `most` distinct points that have not been run and are not in flight."""
+        return points[self.fresh_rows(points, most)]
+
+    def fresh_rows(self, points: Array, most: int | None = None) -> list[int]:
         taken, rows = set(keys(self._all_in_flight())), list[int]()
         for row, key in enumerate(keys(points)):
             if len(rows) == most:
@@ -90,7 +94,7 @@ class History:
             if key not in taken and key not in self._ended:
                 taken.add(key)
                 rows.append(row)
-        return points[rows]
+        return rows
 
     def candidates(self, count: int, rng: np.random.Generator) -> Array:
         """Up to `count` fresh points at random. None are returned only when the space has run out."""
@@ -133,5 +137,5 @@ def _margin(comparison: Comparison, values: Mapping[str, Any]) -> float | None:
     if comparison.relation in ("==", "!="):
         return None
     left, right = comparison.sides(values)
-    half = float(left) / 2 - float(right) / 2  # Halved, so that the largest floats do not overflow.
-    return half if comparison.relation.startswith(">") else -half
+    excess = min(max(float(left) - float(right), -LARGEST), LARGEST)
+    return excess if comparison.relation.startswith(">") else -excess

@@ -49,7 +49,7 @@ class Learner:
             raise UserError(f"seed: give a whole number of at least 0, not {seed!r:.60}.")
         self.space = Space(parameters, constraints)
         self._cube = Cube(self.space)
-        self._history = History(self._cube, Rule(success))
+        self._history = History(self._cube, Rule(success, unfold=True))
         self._strategy = make_strategy(strategy, self._history, int(seed), options or {})
         self._ids = count()
         self._reasons: dict[int, str] = {}
@@ -135,27 +135,28 @@ class Learner:
     def _is_about(self, row: Mapping[str, Any]) -> bool:
         """An id from before a restart may since have been given to quite another point."""
         number = row.get("_id")
-        point = self._history.in_flight.get(number) if isinstance(number, int | np.integer) else None
+        point = self._history.in_flight.get(int(number)) if isinstance(number, int | np.integer) else None
         return point is not None and np.allclose(point, self._cube.encode([row])[0], rtol=0, atol=0.05)
 
     def _encode(self, points: Points) -> Array:
         names = list(self._cube.axes)
-        if isinstance(points, np.ndarray) and points.ndim == 2 and points.dtype.kind in "fiu":
-            points = points.tolist()
-        rows = []
-        for point in [points] if isinstance(points, Mapping) else points:
-            if isinstance(point, Mapping):
-                rows.append(point)
-            elif isinstance(point, list | tuple | np.ndarray) and len(point) == len(names):
-                rows.append(dict(zip(names, point, strict=True)))
-            else:
-                raise UserError(f"each point needs a value for {', '.join(names)}, unlike {point!r:.60}.")
-        unit = self._cube.encode(rows)
+        if isinstance(points, np.ndarray) and points.shape[1:] == (len(names),):
+            unit = self._cube.encode_columns(points.T)
+        else:
+            unit = self._cube.encode([_named(point, names) for point in points])
         for row, column in np.argwhere(np.isnan(unit)):
-            name = names[column]
-            raise UserError(f"{rows[row][name]!r:.60} is not among the choices of {name!r}.")
+            choices = self._cube.axes[names[column]].choices
+            raise UserError(f"point {row + 1}: {names[column]!r} is not among its choices, {choices!r:.200}.")
         clipped: Array = np.clip(unit, -REACH, 1 + REACH)
         return clipped
+
+
+def _named(point: Any, names: list[str]) -> Mapping[str, Any]:
+    if isinstance(point, Mapping):
+        return point
+    if isinstance(point, list | tuple | np.ndarray) and len(point) == len(names):
+        return dict(zip(names, point, strict=True))
+    raise UserError(f"give a list of points, each with a value for {', '.join(names)}, not {point!r:.60}.")
 
 
 def _rows(given: Iterable[Mapping[str, Any]]) -> list[Mapping[str, Any]]:

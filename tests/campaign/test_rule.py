@@ -1,3 +1,4 @@
+import itertools
 import math
 import pickle
 
@@ -30,8 +31,19 @@ def test_judging(text, values, expected):
 
 @pytest.mark.parametrize(
     "text",
-    ["", "x >", "x + 1", "1 > 0", "x.real > 0", "x[0] > 0", "open('f') > 0", "x in (1, 2)", "sqrt(x, y) > 1"]
-    + ["-" * 100 + "x > 0", "x > 0 or " * 1000 + "y"],
+    [
+        "",
+        "x >",
+        "x + 1",
+        "1 > 0",
+        "x.real > 0",
+        "x[0] > 0",
+        "open('f') > 0",
+        "x in (1, 2)",
+        "sqrt(x, y) > 1",
+        "-" * 100 + "x > 0",
+        "x > 0 or " * 1000 + "y",
+    ],
 )
 def test_what_is_not_a_rule_is_refused(text):
     with pytest.raises(UserError):
@@ -62,3 +74,13 @@ def test_chances_combine_as_the_rule_says():
     chances = {"a > 0": 0.5, "b > 0": 0.2, "c": 0.9}
     assert rule.names == {"a", "b", "c"}
     assert rule.combine(lambda comparison: chances[comparison.text]) == pytest.approx(0.5 * (1 - 0.8 * 0.9))
+
+
+@pytest.mark.parametrize(
+    "text", ["abs(x - 1) <= y", "1 < abs(x)", "max(x, y, 0) >= 1", "min(x, y) < max(x, 1)", "1 >= min(x, y)"]
+)
+def test_unfolding_keeps_the_meaning(text):
+    plain, unfolded = Rule(text), Rule(text, unfold=True)
+    assert not any(call in each.text for each in unfolded.comparisons for call in ("abs", "min", "max"))
+    for x, y in itertools.product(range(-2, 4), repeat=2):
+        assert unfolded.holds({"x": x, "y": y}) == plain.holds({"x": x, "y": y})

@@ -36,8 +36,16 @@ def test_names_are_checked():
 
 @pytest.mark.parametrize(
     ("change", "inside"),
-    [({}, True), ({"x": 1}, True), ({"x": 1.1}, False), ({"x": 0}, False), ({"n": 2.5}, False)]
-    + [({"n": "2"}, False), ({"kind": "c"}, False), ({"x": 0.1}, False)],
+    [
+        ({}, True),
+        ({"x": 1}, True),
+        ({"x": 1.1}, False),
+        ({"x": 0}, False),
+        ({"n": 2.5}, False),
+        ({"n": "2"}, False),
+        ({"kind": "c"}, False),
+        ({"x": 0.1}, False),
+    ],
 )
 def test_contains_checks_bounds_wholeness_choices_and_constraints(change, inside):
     parameters = {"x": (0, 1), "n": {"low": 1, "high": 4, "integer": True}, "kind": {"choices": ["a", "b"]}}

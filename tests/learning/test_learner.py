@@ -164,7 +164,7 @@ def test_results_from_an_earlier_space_and_numpy_scalars_are_accepted():
     )
     run(learner, lambda p: {**p, "ok": np.bool_(p["x"] > 0.3)}, 2)
     assert learner.predict([usual])[0] > 0.9
-    with pytest.raises(UserError, match="'clay' is not among the choices"):
+    with pytest.raises(UserError, match="'material' is not among its choices"):
         learner.predict([usual | {"material": "clay"}])
 
 

@@ -29,7 +29,8 @@ class Failures:
 
     def worth(self, points: Array) -> Array:
         """A factor on the value of a trial. It is steep, as a failure leaves the doubt that drew it there."""
-        return np.maximum(1 - self.probability(points), 1e-3) ** 3
+        worth: Array = np.maximum(1 - self.probability(points), 1e-3) ** 3
+        return worth
 
     def _fit(self) -> ProcessMember | None:
         points, failed = self.history.ended()

@@ -32,10 +32,10 @@ class Family:
     amplitudes: Amplitudes
     spreads: Amplitudes
     smooth: bool = True  # RBF, or else Matérn 5/2
-    length: float = 0.3  # typical length scale, over the root of the number of parameters
+    length: float = 0.45  # typical length scale, over the root of the number of parameters
     length_spread: float = 0.6  # of all length scales together
     relevance_spread: float = 0.7  # of each about the others
-    oblique: int = 0  # learned directions that follow no parameter
+    oblique: bool = False  # whether it learns directions that follow no parameter
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ class Basis:
 
 _COUNT = len(Amplitudes._fields)
 LEAST_NOISE = 1e-9  # as a share of the signal, to keep the covariance positive definite
-OBLIQUE_SPREAD = 1.0
+OBLIQUE_SPREAD = 2.0
 
 
 class Kernel:

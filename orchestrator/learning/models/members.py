@@ -37,13 +37,21 @@ class Member(Protocol):
 
 
 class ProcessMember:
+    """Tuned hyperparameters make a process too sure, above all of the outcome that it has seen less."""
+
+    CAUTION = 0.85
+    LEAN = 0.1
+
     def __init__(self, process: Process) -> None:
         self.process = process
         self.left_out: Array = ndtr(process.left_out_z)
+        self._lean = self.LEAN * np.clip(8 * (self.left_out.mean() - 0.5), -1, 1)
 
     def forecast(self, features: Array) -> Forecast:
         z = self.process.at(features).z
-        return Forecast(ndtr(z), [Influence(self.process, 1.0, np.ones(len(z)), z)])
+        return Forecast(
+            ndtr(self.CAUTION * z + self._lean), [Influence(self.process, 1.0, np.ones(len(z)), z)]
+        )
 
 
 class SvmMember:
@@ -69,13 +77,14 @@ class GatedMember:
         return Forecast(self._blend(gate.probability, rest.probability), influences)
 
     def _blend(self, open_: Array, rest: Array) -> Array:
-        return open_ * rest + (1 - open_) * self.flat_holds
+        chances: Array = open_ * rest + (1 - open_) * self.flat_holds
+        return chances
 
 
 class Mixture:
     """Members by name, with weights that add up to 1."""
 
-    NEGLIGIBLE = 0.02
+    NEGLIGIBLE = 0.05
 
     def __init__(self, members: dict[str, Member], scores: Array) -> None:
         weights = np.exp(scores - scores.max())

@@ -137,7 +137,8 @@ def tune(evidence: Evidence, settings: Settings, steps: int = TUNING_STEPS) -> t
     """
     state = Inference(evidence, settings)
     state.converge(most=4)
-    strides, last = np.full(len(settings.kernel.theta) + 1, 0.25), 0.0
+    strides: Array = np.full(len(settings.kernel.theta) + 1, 0.25)
+    last: Array = np.zeros_like(strides)
     for _ in range(steps):
         signs = np.sign(state.gradient(settings))
         agreement = signs * last

@@ -4,16 +4,23 @@ import numpy as np
 
 from orchestrator.campaign.rule import Comparison
 from orchestrator.learning.arrays import Array
-from orchestrator.learning.history import History
+from orchestrator.learning.history import History, Outcomes
 from orchestrator.learning.models.kernel import Layout
+from orchestrator.learning.models.ladders import combine, find_ladders
+from orchestrator.learning.models.margins import within_sight
 from orchestrator.learning.models.members import Forecast, Mixture
 from orchestrator.learning.models.pool import Pool
 
 
 class Region:
-    """Refits itself when it is asked something and there are new outcomes."""
+    """Refits itself when it is asked something and there are new outcomes.
 
-    def __init__(self, history: History) -> None:
+    With `lenient`, a threshold that no trial has come near is moved to just beyond the best trial.
+    That is no map, but its doubts lead uphill, where the true map sees no hope anywhere.
+    """
+
+    def __init__(self, history: History, lenient: bool = False) -> None:
+        self.lenient = lenient
         self.history, self.cube, self.rule = history, history.cube, history.rule
         # A comparison over parameters alone is known everywhere, and needs no model.
         self._pools = {
@@ -21,6 +28,7 @@ class Region:
             for comparison in self.rule.comparisons
             if comparison.names - self.cube.axes.keys()
         }
+        self._ladders = find_ladders(self.rule)
         self._fitted: tuple[int, dict[Comparison, Mixture]] = 0, {}
 
     def forecast(self, points: Array) -> Forecast:
@@ -34,9 +42,11 @@ class Region:
             )
         influences = []
         for comparison, forecast in forecasts.items():
-            true, false = (self._combine(chances | {comparison: np.full(len(points), p)}) for p in (1.0, 0.0))
+            true, false = (
+                combine(self.rule, [], chances | {comparison: np.full(len(points), p)}) for p in (1.0, 0.0)
+            )
             influences += forecast.scaled(leverage=true - false)
-        return Forecast(self._combine(chances), influences)
+        return Forecast(combine(self.rule, self._ladders, chances), influences)
 
     def weights(self) -> dict[str, float]:
         mixtures = self._mixtures()
@@ -46,20 +56,24 @@ class Region:
             for name, share in mixture.shares().items()
         }
 
-    def _combine(self, chances: dict[Comparison, Array]) -> Array:
-        combined: Array = self.rule.combine(chances.__getitem__)
-        return combined
-
     def _mixtures(self) -> dict[Comparison, Mixture]:
         if self._fitted[0] != len(self.history.results):
             outcomes = self.history.outcomes()
             features = self.cube.features(outcomes.points)
             mixtures = {
                 comparison: self._pools[comparison].fit(
-                    features, outcomes.holds[:, k], outcomes.margins[:, k]
+                    features, outcomes.holds[:, k], self._margins(outcomes, k)
                 )
                 for k, comparison in enumerate(self.rule.comparisons)
                 if comparison in self._pools and len(features)
             }
             self._fitted = len(self.history.results), mixtures
         return self._fitted[1]
+
+    def _margins(self, outcomes: Outcomes, column: int) -> Array:
+        margins, comparison = outcomes.margins[:, column], self.rule.comparisons[column]
+        helps = self.rule.combine(lambda each: 1.0 if each is comparison else 0.5) > self.rule.combine(
+            lambda _: 0.5
+        )
+        sign = 1 if helps != outcomes.success.any() else -1
+        return sign * within_sight(sign * margins) if self.lenient and (sign * margins < 0).all() else margins

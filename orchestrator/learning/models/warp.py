@@ -1,13 +1,15 @@
 """Increasing maps from a margin to the scale on which it is modelled. Each keeps zero at zero."""
 
 from dataclasses import dataclass, replace
-from typing import Literal, Self
+from typing import Literal, Self, get_args
 
 import numpy as np
 
 from orchestrator.learning.arrays import Array
 
 Shape = Literal["plain", "log", "mirrored log", "asinh"]
+SHAPES: tuple[Shape, ...] = get_args(Shape)
+FARTHEST = 1e60  # in units; the squares of larger values could overflow
 
 
 @dataclass(frozen=True)
@@ -31,14 +33,15 @@ class Warp:
         heights = levels[1:] - levels[0]
         unit = float(np.median(heights))
         # Unbounded, the likelihood would grow for ever as the pole neared the lowest margin.
-        return cls(shape, unit, -float(levels[0]), max(np.log(0.3 * heights[0] / unit), -25.0))
+        return cls(shape, unit, -float(levels[0]), np.log(max(0.3 * heights[0] / unit, 1e-11)))
 
     def softened(self, change: float) -> Self:
         return replace(self, softness=float(np.clip(self.softness + change, self.least_softness, 8.0)))
 
     def __call__(self, margins: Array) -> tuple[Array, Array]:
         """The warped margins, and the logarithm of the map's slope at each."""
-        width = self.unit * np.exp(self.softness)
+        width = max(self.unit * np.exp(self.softness), np.finfo(float).tiny)
+        margins = np.clip(margins, -FARTHEST * self.unit, FARTHEST * self.unit)
         if self.shape == "plain":
             return margins / width, np.full(len(margins), -np.log(width))
         if self.shape == "asinh":

@@ -1,46 +1,62 @@
 """The default: run what most reduces doubt about the whole region, and keep looking for others."""
 
+from functools import cached_property
+
 import numpy as np
 
 from orchestrator.learning.arrays import Array
+from orchestrator.learning.models.region import Region
 from orchestrator.learning.strategies.base import Pick, Strategy
 from orchestrator.learning.strategies.gaps import Gaps
 from orchestrator.learning.strategies.lookahead import Lookahead
 from orchestrator.learning.strategies.survey import Survey
 
-REFERENCES = 384
-OUTLYING = 192
+REFERENCES = 320  # points at which doubt is summed; they are candidates too
+OUTLYING = 160  # further candidates around them, some pushed onto the faces of the cube
+GAP_CANDIDATES = 640
 MOST_PROCESSES = 4
 GOLDEN = (5**0.5 - 1) / 2
-SHARES = (0.1, 0.5)
-F1S = (0.92, 0.98)
-TAIL = 0.5
+# The share of trials that explore rises as the known boundary settles: (expected F1, share).
+UNSETTLED, SETTLED = (0.92, 0.1), (0.98, 0.5)
+TAIL = (
+    0.5  # A gap counts for (1 + z²)^-TAIL: far more than a Gaussian would allow, as the models may be wrong.
+)
 
 
 class Auto(Strategy):
+    @cached_property
+    def _lenient(self) -> Region:
+        return Region(self.history, lenient=True)
+
     def pick(self, candidates: Array, count: int, rng: np.random.Generator) -> list[Pick]:
-        outcomes = self.history.outcomes()
-        if not len(outcomes.success):
-            return self._explore(candidates, count, rng)
-        survey = Survey.take(self.region, candidates[:512], rng)
-        if 0 < outcomes.success.sum() < len(outcomes.success):
-            share = float(np.interp(survey.expected_f1(), F1S, SHARES))
-        else:
-            share = 0.5
+        success = self.history.outcomes().success
+        both_seen = bool(success.any() and not success.all())
+        region = self.region if both_seen else self._lenient
+        if not len(success):
+            return self._explore(region, candidates, count, [])
+        survey = Survey.take(region, candidates[:512], rng)
         # A trial's number decides whether it explores, so the share holds however few are run of each batch.
         numbers = len(self.history.tried()) + np.arange(count)
-        exploring = numbers * GOLDEN % 1 < share
+        exploring = numbers * GOLDEN % 1 < self._exploring_share(survey, both_seen)
         refining = self._refine(survey, candidates, int((~exploring).sum()), rng)
-        others = self._explore(candidates, count - len(refining), rng, refining)
+        others = self._explore(region, candidates, count - len(refining), refining)
         picks = []
         for explores in exploring:
             source = (others or refining) if explores else (refining or others)
             picks += [source.pop(0)] if source else []
         return picks
 
+    def _exploring_share(self, survey: Survey, both_seen: bool) -> float:
+        if both_seen:
+            return float(np.interp(survey.expected_f1(), *np.transpose([UNSETTLED, SETTLED])))
+        if any(influence.process.graded for influence in survey.forecast.influences):
+            return 0.25
+        # With one label seen, the models try the corners, where a trend would end. Those soon run out.
+        return 1 - min(0.5, 4 * self.cube.dims / len(self.history.results))
+
     def _refine(self, survey: Survey, uniform: Array, count: int, rng: np.random.Generator) -> list[Pick]:
         influences = survey.forecast.influences
-        if not count or not influences:
+        if not count or not any(influence.leverage.any() for influence in influences):
             return []
         worth = self.failures.worth(survey.points)
         doubts = [
@@ -54,15 +70,15 @@ class Auto(Strategy):
 
         outlying = rng.choice(references, OUTLYING)
         outlying += rng.normal(size=outlying.shape) * rng.uniform(0, 0.25, (OUTLYING, 1))
-        fresh = self.history.fresh(np.vstack([references, self.cube.admit(outlying), uniform[:64]]))
-        points = np.vstack([references, fresh])
+        points = np.vstack([references, self.cube.admit(outlying), uniform[:32]])
+        fresh = self.history.fresh_rows(points)
         features, pending = self.cube.features(points), self.cube.features(self.history.pending())
         lookaheads = [
             Lookahead(i.process, features, pending, stakes * i.weight * i.leverage[rows] ** 2)
             for i in (influences[k] for k in leading)
         ]
         worth, picks = self.failures.worth(points), []
-        available = np.arange(len(points)) >= len(references)
+        available = np.isin(np.arange(len(points)), fresh)
         for _ in range(min(count, len(fresh))):
             gains = np.sum([lookahead.gains() for lookahead in lookaheads], 0) * worth
             row = int(np.where(available, gains, -np.inf).argmax())
@@ -72,16 +88,14 @@ class Auto(Strategy):
                 lookahead.expect_result(row)
         return picks
 
-    def _explore(
-        self, candidates: Array, count: int, rng: np.random.Generator, chosen: list[Pick] | None = None
-    ) -> list[Pick]:
+    def _explore(self, region: Region, candidates: Array, count: int, chosen: list[Pick]) -> list[Pick]:
         if not count:
             return []
-        picked = np.array([pick.point for pick in chosen or []]).reshape(-1, self.cube.dims)
-        candidates = self.history.fresh(np.vstack([picked, candidates]))[len(picked) :]
+        picked = np.array([pick.point for pick in chosen]).reshape(-1, self.cube.dims)
+        candidates = self.history.fresh(np.vstack([picked, candidates[:GAP_CANDIDATES]]))[len(picked) :]
         if not len(candidates):
             return []
-        forecast = self.region.forecast(candidates)
+        forecast = region.forecast(candidates)
         stakes = 1e-6 + sum(
             i.weight * np.abs(i.leverage) * (1 + i.z**2) ** -TAIL for i in forecast.influences
         )

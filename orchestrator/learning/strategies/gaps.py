@@ -4,6 +4,8 @@ import numpy as np
 
 from orchestrator.learning.arrays import Array, nearest_distance, squared_distances
 
+WIDTH = 0.7  # of a hidden region, as a squared length in units of the larger gaps
+
 
 class Gaps:
     """Scores each candidate by the unvisited volume around it, where a region could still hide."""
@@ -16,12 +18,9 @@ class Gaps:
         self._finds = np.exp(-self._between / np.float32(WIDTH * self._width))
 
     def gains(self) -> Array:
-        hidden = self._stakes * (1 - np.exp(-self.gaps / self._width)) ** 2
-        gains: Array = self._finds @ hidden.astype(np.float32) * (1 - np.exp(-self.gaps / self._width))
+        unseen = 1 - np.exp(-self.gaps / self._width)
+        gains: Array = self._finds @ (self._stakes * unseen**2).astype(np.float32) * unseen
         return gains
 
     def expect_result(self, row: int) -> None:
         self.gaps = np.minimum(self.gaps, self._between[row])
-
-
-WIDTH = 0.7

@@ -1,7 +1,7 @@
 """What a trial is expected to teach a Gaussian process, before its result is known."""
 
 import numpy as np
-from scipy.linalg import cholesky, solve_triangular
+from scipy.linalg import blas, cholesky, solve_triangular
 from scipy.special import log_ndtr
 
 from orchestrator.learning.arrays import Array
@@ -36,11 +36,12 @@ class Conditioned:
     @property
     def precision(self) -> Array:
         """Of each candidate's result, seen as a measurement of the latent value."""
-        return self._yields / (self.variance + self.noise)
+        precision: Array = self._yields / (self.variance + self.noise)
+        return precision
 
     def expect_result(self, row: int) -> None:
         shared = self.covariance[row] * np.sqrt(self.precision[row])
-        self.covariance -= np.outer(shared, shared)
+        self.covariance = blas.dger(-1.0, shared, shared, a=self.covariance.T, overwrite_a=True).T
 
     def _yield(self, marginals: Marginals) -> Array:
         """The share of a point's variance that its result removes: all, or at most 2/π for a label."""

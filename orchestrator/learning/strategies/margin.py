@@ -1,7 +1,7 @@
 """The strategies of Burl et al.: a pool of SVMs on success and miss, each scoring the candidates."""
 
 from abc import abstractmethod
-from typing import Annotated, Any, Literal
+from typing import Annotated, ClassVar, Literal
 
 import numpy as np
 from pydantic import AfterValidator, Field
@@ -50,7 +50,7 @@ def choose_by_utility(utilities: Array, sigma: float, rng: np.random.Generator) 
 
 
 class MarginStrategy(Strategy):
-    Options: Any = MarginOptions
+    Options: ClassVar[type[Table]] = MarginOptions
     reason: str
 
     def __init__(self, history: History, seed: int, options: MarginOptions) -> None:

@@ -8,8 +8,9 @@ from orchestrator.learning.arrays import Array
 from orchestrator.learning.models.members import Forecast
 from orchestrator.learning.models.region import Region
 
-LOCAL = 1536
+LOCAL = 1056
 CENTRES = 48
+FEWEST = 256  # If the constraints leave no more than this, a plain uniform sample serves better.
 
 
 @dataclass(frozen=True)
@@ -39,12 +40,14 @@ class Survey:
         density = 1 + inside @ (1 / (high - low).prod(1)) / CENTRES
         points = cube.snap(raw)
         allowed = cube.allows(points)
-        points, volumes = (points[allowed], 1 / density[allowed]) if allowed.sum() > 64 else (uniform, None)
-        volumes = np.ones(len(points)) if volumes is None else volumes
+        if allowed.sum() > FEWEST:
+            points, volumes = points[allowed], 1 / density[allowed]
+        else:
+            points, volumes = uniform, np.ones(len(uniform))
         return cls(points, volumes / volumes.sum(), region.forecast(points))
 
     def expected_f1(self) -> float:
         """By the models' own account, which knows nothing of regions that they have not met."""
         chance = self.forecast.probability
         claimed = self.volumes * (chance > 0.5)
-        return float(2 * claimed @ chance / (claimed.sum() + self.volumes @ chance + 1e-300))
+        return float(2 * claimed @ chance / ((claimed.sum() + self.volumes @ chance) or 1))
