@@ -16,11 +16,12 @@ OUTLYING = 160  # further candidates around them, some pushed onto the faces of 
 GAP_CANDIDATES = 640
 MOST_PROCESSES = 4
 GOLDEN = (5**0.5 - 1) / 2
-# The share of trials that explore rises as the known boundary settles: (expected F1, share).
-UNSETTLED, SETTLED = (0.92, 0.1), (0.98, 0.5)
-TAIL = (
-    0.5  # A gap counts for (1 + z²)^-TAIL: far more than a Gaussian would allow, as the models may be wrong.
-)
+MOST_EXPLORING = 0.55
+# The expected F1 over which the share of exploring trials rises to that. With numbers it rises later,
+# since a regression is drawn to promising gaps by itself.
+SETTLING = {"labels": (0.92, 0.97), "grades": (0.94, 0.99)}
+# A gap counts for (1 + z²)^-TAIL: far more than a Gaussian would allow, as the models may be wrong.
+TAIL = 0.4
 
 
 class Auto(Strategy):
@@ -47,9 +48,13 @@ class Auto(Strategy):
         return picks
 
     def _exploring_share(self, survey: Survey, both_seen: bool) -> float:
+        graded = any(influence.process.graded for influence in survey.forecast.influences)
         if both_seen:
-            return float(np.interp(survey.expected_f1(), *np.transpose([UNSETTLED, SETTLED])))
-        if any(influence.process.graded for influence in survey.forecast.influences):
+            # In few dimensions a handful of trials closes the gaps, and in many none could.
+            least = 0.05 if graded else 0.5 / max(self.cube.dims, 2)
+            settling = SETTLING["grades" if graded else "labels"]
+            return float(np.interp(survey.expected_f1(), settling, (least, MOST_EXPLORING)))
+        if graded:
             return 0.25
         # With one label seen, the models try the corners, where a trend would end. Those soon run out.
         return 1 - min(0.5, 4 * self.cube.dims / len(self.history.results))
