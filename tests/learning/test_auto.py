@@ -118,3 +118,12 @@ def test_many_results_are_all_respected():
     learner.ingest(probe | outputs(**probe) for probe in PROBES[:1500])
     assert quality(learner, "ok", outputs) > 0.99
     assert len(learner.suggest(4)) == 4
+
+
+def test_a_flag_with_two_causes_is_modelled_as_an_intersection():
+    def outputs(x, y):
+        return {"ok": y > 0.9 - 1.2 * x and y > 2 * x - 0.8}
+
+    learner = learn("ok", outputs, 56)
+    assert learner.weights()["gp labels intersection"] > 0.5
+    assert quality(learner, "ok", outputs) > 0.97

@@ -10,6 +10,7 @@ from orchestrator.learning.arrays import Array, blocks
 from orchestrator.learning.models.kernel import Layout
 from orchestrator.learning.models.margins import clear_of_zero, far_branch, plateau
 from orchestrator.learning.models.members import GatedMember, Member, Mixture, ProcessMember, SvmMember
+from orchestrator.learning.models.pieces import find_union
 from orchestrator.learning.models.process import Evidence, Process
 from orchestrator.learning.models.search import (
     Search,
@@ -26,6 +27,7 @@ SVM_KERNELS = [SvmKernel("rbf", 3), SvmKernel("rbf", 20), SvmKernel("poly", 3)]
 MOST_TUNED = 256
 MOST_FITTED = 500  # and one in twenty of the trials, up to as many again
 FEWEST_NUMBERS = 4
+FEWEST_SPLIT = 24
 # Log prior weights. A few labels cannot tell members apart, and then those that see more should lead.
 PRIORS = {"gp grades": 2.0, "gp gated": 2.0, "gp labels": 0.0} | {str(kernel): -3.0 for kernel in SVM_KERNELS}
 
@@ -136,4 +138,13 @@ class _Fit:
             if score > best - 5
         }
         scores = [member.process.log_posterior - cost(tuned[name][0]) for name, member in members.items()]
+        if role == "labels" and search is search_labels and FEWEST_SPLIT <= len(rows) <= MOST_TUNED:
+            guide = list(members.values())[np.argmax(scores)].process
+            unions = {
+                name: union
+                for name, side in [("union", True), ("intersection", False)]
+                if (union := find_union(evidence.features, evidence.sides > 0, side, guide))
+            }
+            scores += [union.log_posterior for union in unions.values()]
+            return Mixture({**members, **unions}, np.array(scores))
         return Mixture(dict(members), np.array(scores))

@@ -173,6 +173,12 @@ class Process:
         mean = self._whitened @ explained - self._threshold
         return Marginals(self.kernel, basis, explained, mean, np.maximum(variance, 0))
 
+    def slopes(self, features: Array) -> Array:
+        """The gradient of the mean at each point, times a small step."""
+        moved = [self.at(features + step).mean for step in 0.01 * np.eye(features.shape[1])]
+        slopes: Array = np.transpose(moved - self.at(features).mean)
+        return slopes
+
 
 @dataclass(frozen=True)
 class Marginals:

@@ -63,9 +63,7 @@ def _search_oblique(evidence: Evidence, tuned: Tuned, family: Family) -> Tuned:
     if not 2 <= width <= min(MOST_OBLIQUE_FEATURES, count / 6):
         return {}
     best = max(tuned.values(), key=lambda found: found[1])[0]
-    process, probes = Process(evidence, best), evidence.features[-64:]
-    here = process.at(probes).mean
-    slopes = np.array([process.at(probes + step).mean - here for step in 0.01 * np.eye(width)])
+    slopes = Process(evidence, best).slopes(evidence.features[-64:]).T
     directions, strengths, _ = np.linalg.svd(slopes, full_matrices=False)
     oblique = 2.5 * directions[:, :2] * np.sqrt(strengths[:2] / (strengths[0] or 1))
     family = replace(family, name="oblique", length=1.0, length_spread=1.0, oblique=True)
