@@ -7,6 +7,7 @@ main process, and nothing cancels it when we end.
 import asyncio
 import re
 import shlex
+import tempfile
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -130,6 +131,12 @@ class JobqueueBackend(Backend):
         kept = [line for line in lines if not any(is_option(line, option) for option in dropped)]
         extra = [line.removeprefix(self.directive_prefix).strip() for line in self.cluster.extra_directives]
         return "\n".join(kept + [f"{self.directive_prefix} {line}" for line in extra])
+
+    def _hand_in_on_trial(self, name: str, option: str) -> str:
+        """With an option that keeps the job from running. Nothing is written to the campaign folder."""
+        with tempfile.NamedTemporaryFile("w", suffix=".sh") as script:
+            print(self.script(name), file=script, flush=True)
+            return self._hand_in([*self.submit_command(name), option, script.name])
 
     def _hand_in(self, command: list[str]) -> str:
         done = self.call(command)

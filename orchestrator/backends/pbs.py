@@ -5,7 +5,6 @@ import pwd
 import re
 import shlex
 import shutil
-import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -113,9 +112,7 @@ class PbsBackend(JobqueueBackend):
 
     def try_out(self, name: str) -> str:
         # PBS has no dry run. A held job never starts.
-        with tempfile.NamedTemporaryFile("w", suffix=".sh") as script:
-            print(self.script(name), file=script, flush=True)
-            batch_id = self.id_in(self._hand_in([*self.submit_command(name), "-h", script.name]))
+        batch_id = self.id_in(self._hand_in_on_trial(name, "-h"))
         self.cancel([batch_id] if batch_id else [], only_if_queued=True)
         self._live_ids()
         return "qsub accepts the job (it was held, and deleted again), and the queue can be read"

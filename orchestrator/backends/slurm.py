@@ -3,7 +3,6 @@
 import os
 import re
 import shlex
-import tempfile
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
@@ -131,9 +130,7 @@ class SlurmBackend(JobqueueBackend):
         return ["sbatch", f"--job-name={name}", f"--output={log}", "--open-mode=append"]
 
     def try_out(self, name: str) -> str:
-        with tempfile.NamedTemporaryFile("w", suffix=".sh") as script:
-            print(self.script(name), file=script, flush=True)
-            self._hand_in([*self.submit_command(name), "--test-only", script.name])
+        self._hand_in_on_trial(name, "--test-only")
         self.queue(name)
         return "sbatch --test-only accepts the job, and the queue can be read"
 
