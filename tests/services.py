@@ -2,6 +2,7 @@
 
 import glob
 import os
+import pwd
 import shutil
 import socket
 import subprocess
@@ -33,7 +34,10 @@ class Postgres:
     def __init__(self, home):
         self.home, self.port, self._members = Path(home), free_port(), count(1)
         # Postgres refuses root, and another user may not be able to reach this repository.
-        self.account = {"user": "nobody", "group": "nogroup", "extra_groups": []} if os.getuid() == 0 else {}
+        nobody = pwd.getpwnam("nobody")
+        self.account = (
+            {"user": "nobody", "group": nobody.pw_gid, "extra_groups": []} if os.getuid() == 0 else {}
+        )
         self.script = shutil.copy(DEPLOY / "postgres-server", self.home)
         if self.account:
             shutil.chown(self.home, "nobody")

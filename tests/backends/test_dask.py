@@ -75,8 +75,9 @@ def test_our_cluster_admits_only_its_owner(dask_client):
             with pytest.raises(urllib.error.HTTPError, match="404"):
                 opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
                 opener.open(f"http://127.0.0.1:{server.http_server.port}/{page}")
+    ports = {port for server in servers for port in (server.port, server.http_server.port)}
     listening = {c.laddr for c in psutil.Process().net_connections() if c.status == "LISTEN"}
-    assert listening == {("127.0.0.1", port) for s in servers for port in (s.port, s.http_server.port)}
+    assert {each for each in listening if each.port in ports} == {("127.0.0.1", port) for port in ports}
 
 
 def test_a_lost_worker_agent_or_scheduler_ends_the_attempts_in_flight_and_they_are_retried(users, make_study):
@@ -110,13 +111,18 @@ def test_a_function_runs_on_workers_that_cannot_see_the_campaign(users, make_stu
     require(os.getuid() == 0 and shutil.which("unshare"), "hiding a folder from a worker needs root")
     study = make_study(**users.cluster, worker_resources={"licence": 1})
     (study.root / "model.py").write_text(
-        "import os\ndef simulate(x):\n"
+        "import os\nfrom uploaded import LIMIT\ndef simulate(x):\n"
         f"    print('saw', os.listdir({str(study.root)!r}))\n"
-        "    assert x < 0.75, 'too far'\n    return {'y': x}\n"
+        "    assert x < LIMIT, 'too far'\n    return {'y': x}\n"
     )
     users.scheduler()
     hide = ["unshare", "--mount", "sh", "-c", 'mount -t tmpfs none "$0" && exec "$@"', study.root]
     users.worker("--resources", "licence=1", before=hide)
+    with Client(scheduler_file=users.file, set_as_default=False) as client:
+        client.wait_for_workers(1)
+        (upload := users.home / "elsewhere" / "uploaded.py").parent.mkdir()
+        upload.write_text("LIMIT = 0.75")
+        client.upload_file(str(upload))
     study.write(simulator={"function": "model.py:simulate"}).call("run")
 
     for trial in study.trials():

@@ -64,7 +64,10 @@ def test_on_slurm_from_cron(slurm, make_study):
 
 def test_on_slurm_as_a_chain_of_jobs(slurm, make_study):
     study = circumbinary(make_study(**slurm.cluster, jobs=1))
-    chain_of_jobs(study, "sbatch", f"--partition={slurm.queue}", "--time=1")
+    first = chain_of_jobs(study, "sbatch", f"--partition={slurm.queue}", "--time=1")
+    # On a fast machine, one minute would be enough for the whole campaign.
+    wait_until(lambda: study.status()["trials"]["completed"] >= 10, PATIENCE)
+    subprocess.run(["scancel", first], capture_output=True)
     wait_until(lambda: study.status()["finished"] and not slurm.live_jobs(), PATIENCE)
     assert_mapped(study)
     assert (study.folder.logs / "scheduler-job.log").read_text().count("next:") >= 2

@@ -73,6 +73,8 @@ def test_on_a_client_with_postgres_and_through_an_interrupt(run, study, postgres
         wait_until(lambda: len(list(study.folder.trials.glob("*/*/stdout.log"))) == 2)
         os.kill(os.getpid(), signal.SIGINT)
 
+    # A shell's background job starts with it ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     options = {"success": "result", "constants": {"limit": 0.5}, "trials": 4, "quiet": True}
     with own_cluster(2) as client:
         threading.Thread(target=interrupt).start()
