@@ -18,8 +18,6 @@ MOST_PIECES = 5
 NEIGHBOURS = 8
 STEPS = 20
 ROUNDS = 2  # of moving trials to the piece that explains them best
-# The summed log posteriors understate a union, since a trial might as well have lain in another piece.
-CREDIT = 3.5  # for each piece after the first
 
 
 class Union:
@@ -39,7 +37,8 @@ class Union:
             scores[-1][seen] = process.left_out_z
         self.best_owners: Array = np.argmax(scores, 0)[inside]
         self.left_out = self._holds(ndtr(-np.array(scores)).prod(0))
-        self.log_posterior = sum(piece.process.log_posterior + CREDIT for piece in self.pieces) - CREDIT
+        # A lower bound, since a trial might as well have lain in another piece.
+        self.log_posterior = sum(piece.process.log_posterior for piece in self.pieces)
 
     def forecast(self, features: Array) -> Forecast:
         forecasts = [piece.forecast(features) for piece in self.pieces]

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from protocol import BATCH, TARGET_F1, Peer, Product, contender, f1, steps
 from threadpoolctl import threadpool_limits
 
-SEEDS = 5
+SEEDS = 3
 CURVES = {
     "auto, graded": ("auto", True, "C0-"),
     "straddle+, graded": ("peer:straddle+", True, "C0:"),
