@@ -53,6 +53,8 @@ def ratio_table(medians: Medians) -> None:
                 name: [medians.get((name, mode, BATCH, each.name)) for each in landscapes]
                 for name in COLUMNS[mode]
             }
+            if not all(trials[own]):
+                continue
             best = min(
                 (peer for peer in peers if all(trials[peer])), key=lambda peer: geometric_mean(trials[peer])
             )
