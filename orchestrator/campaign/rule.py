@@ -4,11 +4,12 @@ import ast
 import math
 import operator
 import re
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Any
 
+from orchestrator.campaign.fisher import fisher
 from orchestrator.errors import UserError
 
 MAX_LENGTH = 4000
@@ -17,7 +18,7 @@ MOST_UNFOLDED = 12  # Each comparison costs a model.
 
 Functions = Mapping[str, Callable[..., Any]]
 _ONE_ARGUMENT = ("sqrt", "exp", "log", "log10", "sin", "cos", "tan", "radians")
-FUNCTIONS: Functions = {"abs": abs, "min": min, "max": max, "pow": math.pow} | {
+FUNCTIONS: Functions = {"abs": abs, "min": min, "max": max, "pow": math.pow, "fisher": fisher} | {
     name: getattr(math, name) for name in _ONE_ARGUMENT
 }
 _ARITHMETIC = {
@@ -59,6 +60,8 @@ class Term:
     names: frozenset[str]
     # Takes values by name and a table like FUNCTIONS, so that it works on numbers or on whole arrays.
     value: Callable[[Mapping[str, Any], Functions], Any]
+    p_values: frozenset[str] = frozenset()  # the names that it hands straight to `fisher`
+    pooled: tuple["Term", ...] = ()  # the arguments, if it is itself a call of `fisher`
 
 
 @dataclass(frozen=True)
@@ -75,6 +78,10 @@ class Comparison:
     def names(self) -> frozenset[str]:
         return self.left.names | self.right.names
 
+    @property
+    def p_values(self) -> frozenset[str]:
+        return self.left.p_values | self.right.p_values
+
     def compare(self, values: Mapping[str, Any], functions: Functions) -> Any:
         """Unchecked, and element by element where the values are arrays."""
         return _RELATIONS[self.relation](
@@ -83,12 +90,7 @@ class Comparison:
 
     def sides(self, values: Mapping[str, Any]) -> tuple[Any, Any]:
         """Both sides for one trial, checked to be finite and comparable."""
-        for name in sorted(self.names):
-            if name not in values:
-                given = ", ".join(key for key in values if not key.startswith("_"))
-                raise Unjudgeable(f"the rule needs {name!r}, which is not among: {given:.300}")
-            if not _is_usable(values[name]):
-                raise Unjudgeable(f"{name} is {values[name]!r:.60}, not a finite number, true/false or text")
+        require(self.names, values)
         try:
             left, right = self.left.value(values, FUNCTIONS), self.right.value(values, FUNCTIONS)
             comparable = _is_usable(left) and _is_usable(right) and self._match(left, right)
@@ -155,6 +157,16 @@ class Rule:
             return none if node.operation == "not" else 1 - none
 
         return walk(self.tree)
+
+
+def require(names: Iterable[str], values: Mapping[str, Any]) -> None:
+    """Raise Unjudgeable unless each name has a value that a rule can use."""
+    for name in sorted(names):
+        if name not in values:
+            given = ", ".join(key for key in values if not key.startswith("_"))
+            raise Unjudgeable(f"the rule needs {name!r}, which is not among: {given:.300}")
+        if not _is_usable(values[name]):
+            raise Unjudgeable(f"{name} is {values[name]!r:.60}, not a finite number, true/false or text")
 
 
 def _is_usable(value: Any) -> bool:
@@ -266,6 +278,11 @@ class _Parser:
             case ast.BinOp(left, op, right) if type(op) in _ARITHMETIC:
                 return self._apply(lambda functions, x, y: _ARITHMETIC[type(op)](x, y), [left, right])
             case ast.Call(ast.Name() as callee, arguments, []) if (called := self._name(callee)) in FUNCTIONS:
+                if called == "fisher" and arguments:
+                    pooled = tuple(map(self._term, arguments))
+                    term = self._of_terms(lambda functions, *xs: functions["fisher"](*xs), pooled)
+                    named = frozenset(self._name(each) for each in arguments if isinstance(each, ast.Name))
+                    return replace(term, p_values=named, pooled=pooled)
                 if called in ("min", "max", "pow") and len(arguments) >= 2:
                     return self._apply(lambda functions, *xs: reduce(functions[called], xs), arguments)
                 if called not in ("min", "max", "pow") and len(arguments) == 1:
@@ -273,10 +290,13 @@ class _Parser:
         raise UserError(f"`{self._show(node)}` is not allowed in a rule. {_GRAMMAR}")
 
     def _apply(self, operation: Callable[..., Any], arguments: list[ast.expr]) -> Term:
-        terms = [self._term(argument) for argument in arguments]
+        return self._of_terms(operation, [self._term(argument) for argument in arguments])
+
+    def _of_terms(self, operation: Callable[..., Any], terms: Sequence[Term]) -> Term:
         return Term(
             frozenset[str]().union(*(term.names for term in terms)),
             lambda values, functions: operation(
                 functions, *(_number(t.value(values, functions)) for t in terms)
             ),
+            frozenset[str]().union(*(term.p_values for term in terms)),
         )

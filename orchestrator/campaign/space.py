@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable, Mapping
 from numbers import Real
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from pydantic import ValidationError, model_validator
 
+from orchestrator.campaign.prior import Prior
 from orchestrator.campaign.rule import Rule, Unjudgeable
 from orchestrator.campaign.table import Table, explain, suggest
 from orchestrator.errors import UserError
@@ -26,6 +27,8 @@ class Parameter(Table):
     integer: bool = False
     choices: list[Any] | None = None
     unit: str = ""
+    prior: Prior | None = None
+    monotonic: Literal["increasing", "decreasing"] | None = None  # success is likelier as it rises, or falls
 
     @property
     def bounds(self) -> tuple[float, float]:
@@ -54,6 +57,8 @@ class Parameter(Table):
             raise ValueError("a log scale needs `low` above 0. Raise it, or remove `log`.")
         elif self.integer and (self.low % 1 or self.high % 1):
             raise ValueError("an integer parameter needs whole numbers for `low` and `high`.")
+        elif self.prior:
+            self.prior.check_range(self.low, self.high, self.integer)
         return self
 
     def _check_choices(self, choices: list[Any]) -> None:
@@ -65,6 +70,10 @@ class Parameter(Table):
             raise ValueError("each choice must be text, a number or true/false.")
         if len(set(choices)) < len(choices):
             raise ValueError("a choice is listed twice. Remove one.")
+        if self.monotonic:
+            raise ValueError("`monotonic` is for ranges, since choices have no order. Remove it.")
+        if self.prior:
+            self.prior.weights_of(choices)
 
 
 class Space:

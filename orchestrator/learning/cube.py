@@ -8,16 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from orchestrator.campaign.rule import FUNCTIONS, Comparison, Unjudgeable
+from orchestrator.campaign.rule import Comparison, Unjudgeable
 from orchestrator.campaign.space import Parameter, Point, Space
 from orchestrator.errors import UserError
 from orchestrator.learning.arrays import Array
+from orchestrator.learning.functions import ARRAY_FUNCTIONS
 
 MOST_LISTED = 200_000  # A discrete space up to this size is listed in full.
 MOST_DRAWS = 64  # Rounds of rejection sampling under constraints.
 CHOICE_SPACING = 0.5  # Two choices are as far apart as half the range of a real parameter.
-_ELEMENTWISE = {"min": np.minimum, "max": np.maximum, "pow": np.float_power}
-_ARRAY_FUNCTIONS = {name: _ELEMENTWISE.get(name) or getattr(np, name) for name in FUNCTIONS}
 
 
 class Axis:
@@ -110,9 +109,9 @@ class Cube:
         values = {name: self.axes[name].to_number(unit[:, column]) for name, column in named.items()}
         with np.errstate(all="ignore"), suppress(TypeError, ArithmeticError):
             left, right = (
-                side.value(values, _ARRAY_FUNCTIONS) for side in (comparison.left, comparison.right)
+                side.value(values, ARRAY_FUNCTIONS) for side in (comparison.left, comparison.right)
             )
-            return np.where(np.isfinite(left - right), comparison.compare(values, _ARRAY_FUNCTIONS), np.nan)
+            return np.where(np.isfinite(left - right), comparison.compare(values, ARRAY_FUNCTIONS), np.nan)
         return np.full(len(unit), np.nan)
 
     def allows(self, unit: Array) -> Array:
