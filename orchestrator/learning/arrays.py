@@ -25,3 +25,9 @@ def nearest_distance(points: Array, others: Array) -> Array:
     closest = [squared_distances(block, others).min(1, initial=np.inf) for block in blocks(points, 256)]
     distances: Array = np.sqrt(np.concatenate(closest))
     return distances
+
+
+def in_steps(count: int) -> int:
+    """Down to three significant bits: 7, 8, 10, 12, 14, 16, 20, ..."""
+    shift = max(count.bit_length() - 3, 0)
+    return count >> shift << shift

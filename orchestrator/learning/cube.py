@@ -13,6 +13,7 @@ from orchestrator.campaign.space import Parameter, Point, Space
 from orchestrator.errors import UserError
 from orchestrator.learning.arrays import Array
 from orchestrator.learning.functions import ARRAY_FUNCTIONS
+from orchestrator.learning.priors import Priors
 
 MOST_LISTED = 200_000  # A discrete space up to this size is listed in full.
 MOST_DRAWS = 64  # Rounds of rejection sampling under constraints.
@@ -61,6 +62,7 @@ class Cube:
         # For each column of `features`: the parameter that it belongs to, and whether that is a range.
         self.owner = np.repeat(np.arange(self.dims), widths)
         self.ordered = np.array([not axis.choices for axis in self.axes.values()])[self.owner]
+        self.priors = Priors(list(self.axes.values()))
         self.listing = self._list_all()
         self._anchors = self.listing if self.listing is not None else self._find_allowed()
         if not len(self._anchors):
@@ -127,10 +129,10 @@ class Cube:
         return allowed
 
     def sample(self, count: int, rng: np.random.Generator) -> Array:
-        """Allowed points at random, with repeats where the space is discrete."""
+        """Allowed points drawn from the priors, with repeats where the space is discrete."""
         found = np.empty((0, self.dims))
         for _ in range(MOST_DRAWS):
-            found = np.vstack([found, self.admit(rng.random((count, self.dims)))])
+            found = np.vstack([found, self.admit(self.priors.draw(rng.random((count, self.dims))))])
             if len(found) >= count:
                 return found[:count]
         # The constraints leave a sliver. Look between points that are known to lie in it.

@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from orchestrator.campaign.rule import Comparison, Rule
 from orchestrator.errors import UserError
 from orchestrator.learning.arrays import Array
 from orchestrator.learning.cube import Cube
+from orchestrator.learning.functions import fisher_sides
 
 REACH = 0.5  # Results further than this beyond today's bounds would only mislead the models.
 LARGEST = 1e300  # A margin is cut off here, which leaves room to compute with it.
@@ -39,6 +41,9 @@ class Outcomes:
 class History:
     def __init__(self, cube: Cube, rule: Rule) -> None:
         self.cube, self.rule = cube, rule
+        self._clear()
+
+    def _clear(self) -> None:
         self.results: list[Result] = []  # those that models can use; only ever appended to
         self.in_flight: dict[int, Array] = {}
         self._ended: set[bytes] = set()
@@ -47,16 +52,34 @@ class History:
     def record(self, rows: Sequence[Mapping[str, Any]]) -> None:
         """Add results, or none of them if one is bad. A result that is already here changes nothing."""
         points = self.cube.encode(rows)
-        results = [self._read(row, point) for row, point in zip(rows, points, strict=True)]
+        results = [self.read(row, point) for row, point in zip(rows, points, strict=True)]
         for key, result in zip(keys(points), results, strict=True):
-            self._ended.add(key)
-            identity = key, result.holds, result.margins
-            if identity not in self._seen and within_reach(result.point):
-                self._seen.add(identity)
-                self.results.append(result)
+            self.add(key, result)
         for number, key in zip(list(self.in_flight), keys(self._all_in_flight()), strict=True):
             if key in self._ended:
                 del self.in_flight[number]
+
+    def add(self, key: bytes, result: Result) -> None:
+        self._ended.add(key)
+        identity = key, result.holds, result.margins
+        if identity not in self._seen and within_reach(result.point):
+            self._seen.add(identity)
+            self.results.append(result)
+
+    def spell_out(self, row: Mapping[str, Any]) -> list[Mapping[str, Any]]:
+        """The runs that a row stands for: just itself, unless there are variants."""
+        return [row]
+
+    def prefix(self, count: int) -> Self:
+        """The history as it was after its first `count` results, with nothing in flight."""
+        earlier = copy(self)
+        earlier._clear()
+        for key, result in zip(keys(self.ended()[0][:count]), self.results, strict=False):
+            earlier.add(key, result)
+        return earlier
+
+    def has_ended(self, key: bytes) -> bool:
+        return key in self._ended
 
     def outcomes(self) -> Outcomes:
         completed = [result for result in self.results if result.success is not None]
@@ -99,7 +122,7 @@ class History:
     def candidates(self, count: int, rng: np.random.Generator) -> Array:
         """Up to `count` fresh points at random. None are returned only when the space has run out."""
         if self.cube.listing is not None:
-            return self.fresh(rng.permutation(self.cube.listing), count)
+            return self.fresh(self.cube.priors.shuffle(self.cube.listing, rng), count)
         return self.fresh(self.cube.sample(count, rng))
 
     def _all_in_flight(self) -> Array:
@@ -108,19 +131,17 @@ class History:
     def _stack(self, points: list[Array]) -> Array:
         return np.array(points).reshape(-1, self.cube.dims)
 
-    def _read(self, row: Mapping[str, Any], point: Array) -> Result:
+    def read(self, row: Mapping[str, Any], point: Array) -> Result:
         cost = row.get("_cost")
         if cost is not None and not (isinstance(cost, Real) and 0 <= float(cost) < math.inf):
             raise UserError(f"_cost is {cost!r:.60}, not a finite number of at least 0.")
         cost = None if cost is None else float(cost)
         if row.get("_failed"):
             return Result(point, None, (), (), cost)
-        values = {
-            name: value.item() if isinstance(value, np.generic) else value for name, value in row.items()
-        }
+        values = plain_values(row)
         holds = {comparison.text: comparison.holds(values) for comparison in self.rule.comparisons}
         success = bool(self.rule.combine(lambda comparison: holds[comparison.text]))
-        margins = tuple(_margin(comparison, values) for comparison in self.rule.comparisons)
+        margins = tuple(margin(comparison, values) for comparison in self.rule.comparisons)
         return Result(point, success, tuple(holds.values()), margins, cost)
 
 
@@ -133,9 +154,13 @@ def within_reach(points: Array) -> Any:
     return (np.abs(points - 0.5) <= 0.5 + REACH).all(-1)
 
 
-def _margin(comparison: Comparison, values: Mapping[str, Any]) -> float | None:
+def plain_values(row: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value.item() if isinstance(value, np.generic) else value for name, value in row.items()}
+
+
+def margin(comparison: Comparison, values: Mapping[str, Any]) -> float | None:
     if comparison.relation in ("==", "!="):
         return None
-    left, right = comparison.sides(values)
+    left, right = fisher_sides(comparison, values) or comparison.sides(values)
     excess = min(max(float(left) - float(right), -LARGEST), LARGEST)
     return excess if comparison.relation.startswith(">") else -excess

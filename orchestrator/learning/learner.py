@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from functools import cache
-from itertools import count
+from itertools import count, islice
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -11,11 +12,20 @@ from threadpoolctl import ThreadpoolController
 
 from orchestrator.campaign.rule import Rule
 from orchestrator.campaign.space import Space
+from orchestrator.campaign.variants import Variants
 from orchestrator.errors import UserError
 from orchestrator.learning.arrays import Array, blocks
+from orchestrator.learning.assessment import Assessment, Assessor
+from orchestrator.learning.audit import audit
 from orchestrator.learning.cube import Cube
+from orchestrator.learning.first import First
+from orchestrator.learning.hints import objections
 from orchestrator.learning.history import REACH, History
+from orchestrator.learning.models.costs import Costs
 from orchestrator.learning.strategies import make_strategy
+from orchestrator.learning.strategies.base import Pick
+from orchestrator.learning.variants.choice import AutoWithVariants, decisive_runs, in_turn
+from orchestrator.learning.variants.runs import VARIANT, Runs
 
 MOST_AT_ONCE = 64  # Larger requests are met in rounds, each with its own candidates.
 
@@ -40,6 +50,9 @@ class Learner:
         seed: int = 0,
         constraints: Iterable[str] = (),
         options: Mapping[str, Any] | None = None,
+        variants: Mapping[str, Any] | None = None,
+        first: Iterable[Mapping[str, Any]] = (),
+        use_cost: bool = True,
     ) -> None:
         constraints = [constraints] if isinstance(constraints, str) else list(constraints)
         if isinstance(parameters, Space):
@@ -49,42 +62,71 @@ class Learner:
             raise UserError(f"seed: give a whole number of at least 0, not {seed!r:.60}.")
         self.space = Space(parameters, constraints)
         self._cube = Cube(self.space)
-        self._history = History(self._cube, Rule(success, unfold=True))
-        self._strategy = make_strategy(strategy, self._history, int(seed), options or {})
+        rule = Rule(success, unfold=True)
+        self._runs = Runs(self._cube, Variants(variants, rule)) if variants else None
+        self._history = self._runs or History(self._cube, rule)
+        self._decided = self._runs.decided if self._runs else self._history
+        self._strategy = make_strategy(strategy, self._decided, int(seed), options or {})
+        if self._runs and strategy == "auto":
+            self._strategy = AutoWithVariants(self._runs, int(seed))
+        self._costs = Costs(self._history, self._runs.stated_costs if self._runs else None)
+        self._strategy.costs = self._costs if use_cost else None
+        self._first = First(first, self.space, self._history)
+        self._assessor = Assessor(self._strategy, self._decided)
+        self._companions: dict[int, list[int]] = {}  # the further runs of an adopted point with every test
         self._ids = count()
         self._reasons: dict[int, str] = {}
 
     def suggest(self, num_points: int | None = None) -> list[dict[str, Any]]:
         """New points, best first, which are now in flight. Fewer only if the space has run out."""
-        wanted = 1 if num_points is None else num_points
-        if not isinstance(wanted, int | np.integer) or wanted < 0:
-            raise UserError(f"ask for a whole number of points, at least 0, not {wanted!r:.60}.")
-        points: list[dict[str, Any]] = []
+        wanted = _count(1 if num_points is None else num_points)
+        first = self._first.waiting(wanted)
+        points = self._launch(first, ["asked for first"] * len(first))
         with _one_thread():
             while len(points) < wanted:
-                picks = self._strategy.choose(min(wanted - len(points), MOST_AT_ONCE))
+                picks = self._choose(min(wanted - len(points), MOST_AT_ONCE))
                 if not picks:
                     break
-                decoded = self._cube.decode(np.array([pick.point for pick in picks]))
-                points += self._launch(decoded, [pick.reason for pick in picks])
+                points += self._launch_picks(picks)
         return points
+
+    def audit(self, num_points: int) -> list[dict[str, Any]]:
+        """Like `suggest`, but the points test the map; `reason` says how. Empty while there is no map."""
+        wanted = _count(num_points)
+        if self._runs:
+            self._runs.share_flights()
+        with _one_thread():
+            picks = audit(self._strategy, self._decided, wanted)
+        return self._launch_picks((decisive_runs(self._runs, picks) if self._runs else picks)[:wanted])
 
     def ingest(self, results: Iterable[Mapping[str, Any]]) -> None:
         """Take results: parameters with outputs, or with `"_failed": True`. If one is bad, none is taken."""
-        rows = _rows(results)
+        rows = [run for row in _rows(results) for run in self._history.spell_out(row)]
         self._history.record(rows)
         # The simulator may have rounded the point, so that only its id still matches.
-        self.drop(row["_id"] for row in rows if self._is_about(row))
+        rounded = [row["_id"] for row in rows if self._is_about(row)]
+        for number in rounded:
+            self._first.strike(self._history.in_flight[number])
+        self.drop(rounded)
 
     def adopt(self, points: Iterable[Mapping[str, Any]]) -> list[dict[str, Any]]:
         """Count points as in flight although this Learner did not suggest them. Returns them with ids."""
         rows = _rows(points)
-        return self._launch(rows, ["already in flight"] * len(rows))
+        spelled = [self._history.spell_out(row) for row in rows]
+        runs = [run for each in spelled for run in each]
+        ids = (run["_id"] for run in self._launch(runs, ["already in flight"] * len(runs)))
+        adopted = []
+        for row, each in zip(rows, spelled, strict=True):
+            number, *others = islice(ids, len(each))
+            self._companions |= {number: others} if others else {}
+            adopted.append({**row, "_id": number})
+        return adopted
 
     def drop(self, ids: Iterable[int]) -> None:
         """Forget suggestions that will not be run. Ids that are not in flight are ignored."""
         for number in list(ids):
-            self._history.in_flight.pop(number, None)
+            for each in (number, *self._companions.pop(number, ())):
+                self._history.in_flight.pop(each, None)
         self._reasons = {number: self._reasons[number] for number in self._history.in_flight}
 
     def finalize(self) -> None:
@@ -102,6 +144,38 @@ class Learner:
         unit = self._encode(points)
         with _one_thread():
             return np.concatenate([self._strategy.failures.probability(block) for block in blocks(unit)])
+
+    def predict_cost(self, points: Points, quantile: float = 0.5) -> Array:
+        """What a whole run costs, in the units of `_cost`, or NaN until one has completed with a cost."""
+        if not isinstance(quantile, Real) or not 0 < quantile < 1:
+            raise UserError(f"quantile: give a number between 0 and 1, not {quantile!r:.60}.")
+        points = points if isinstance(points, np.ndarray) else list(points)  # type: ignore[assignment]
+        runs = self._encode(points)
+        owners = np.arange(len(runs))
+        if self._runs:
+            runs, owners = self._runs.of_points(
+                runs, [p.get(VARIANT) if isinstance(p, Mapping) else None for p in points]
+            )
+        with _one_thread():
+            costs = np.concatenate([self._costs.predict(block, quantile) for block in blocks(runs)])
+        return np.bincount(owners, costs).astype(float)
+
+    def assess(self) -> Assessment | None:
+        """The map's quality and the region's volume, or None until both outcomes have been seen."""
+        with _one_thread():
+            return self._assessor.assess()
+
+    def reached(self, quality: float) -> bool:
+        """Whether to stop, for a map with this F1. It depends on the results alone."""
+        if not isinstance(quality, Real) or not 0 < quality <= 1:
+            raise UserError(f"quality: give a number above 0 and at most 1, not {quality!r:.60}.")
+        with _one_thread():
+            return self._assessor.reached(quality)
+
+    def warnings(self) -> list[str]:
+        """A sentence for each monotonic hint that the results contradict."""
+        with _one_thread():
+            return [objection.sentence for objection in objections(self._strategy.region)]
 
     def reason(self, id: int) -> str:
         """Why a point in flight was chosen."""
@@ -122,11 +196,30 @@ class Learner:
     @property
     def exhausted(self) -> bool:
         """Whether every allowed point has been run or is in flight."""
-        return not len(self._history.candidates(256, np.random.default_rng(len(self._history.results))))
+        if self._runs:
+            self._runs.share_flights()
+            if self._runs.variants.are_tests and len(self._runs.unfinished()):
+                return False
+        history = self._runs.visited if self._runs and self._runs.variants.are_tests else self._decided
+        return not len(history.candidates(256, np.random.default_rng(len(history.results))))
+
+    def _choose(self, count: int) -> list[Pick]:
+        if self._runs:
+            self._runs.share_flights()
+            if not isinstance(self._strategy, AutoWithVariants):
+                return in_turn(self._strategy, self._runs, count)
+        return self._strategy.choose(count)
+
+    def _launch_picks(self, picks: list[Pick]) -> list[dict[str, Any]]:
+        decoded = self._cube.decode(np.array([pick.point for pick in picks]).reshape(-1, self._cube.dims))
+        points = [
+            p | {VARIANT: pick.variant} if pick.variant else p for p, pick in zip(decoded, picks, strict=True)
+        ]
+        return self._launch(points, [pick.reason for pick in picks])
 
     def _launch(self, points: Sequence[Mapping[str, Any]], reasons: list[str]) -> list[dict[str, Any]]:
         launched = []
-        for point, unit, reason in zip(points, self._cube.encode(points), reasons, strict=True):
+        for point, unit, reason in zip(points, self._history.cube.encode(points), reasons, strict=True):
             number = next(self._ids)
             self._history.in_flight[number], self._reasons[number] = unit, reason
             launched.append({**point, "_id": number})
@@ -136,7 +229,9 @@ class Learner:
         """An id from before a restart may since have been given to quite another point."""
         number = row.get("_id")
         point = self._history.in_flight.get(int(number)) if isinstance(number, int | np.integer) else None
-        return point is not None and np.allclose(point, self._cube.encode([row])[0], rtol=0, atol=0.05)
+        return point is not None and np.allclose(
+            point, self._history.cube.encode([row])[0], rtol=0, atol=0.05
+        )
 
     def _encode(self, points: Points) -> Array:
         names = list(self._cube.axes)
@@ -157,6 +252,12 @@ def _named(point: Any, names: list[str]) -> Mapping[str, Any]:
     if isinstance(point, list | tuple | np.ndarray) and len(point) == len(names):
         return dict(zip(names, point, strict=True))
     raise UserError(f"give a list of points, each with a value for {', '.join(names)}, not {point!r:.60}.")
+
+
+def _count(wanted: Any) -> int:
+    if not isinstance(wanted, int | np.integer) or wanted < 0:
+        raise UserError(f"ask for a whole number of points, at least 0, not {wanted!r:.60}.")
+    return int(wanted)
 
 
 def _rows(given: Iterable[Mapping[str, Any]]) -> list[Mapping[str, Any]]:

@@ -1,6 +1,6 @@
 """The kinds of member in the pool, behind one interface."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 import numpy as np
@@ -19,6 +19,8 @@ class Influence:
     weight: float  # its share in its pool
     leverage: Array  # the change in the forecast if its verdict there went from false to true
     z: Array
+    teachers: tuple[str, ...] = ()  # the variants whose runs it learns from
+    part: Array | float = 1.0  # of the doubt about its comparison, where several tests share that
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,7 @@ class Forecast:
     influences: list[Influence] = field(default_factory=list)
 
     def scaled(self, weight: float = 1.0, leverage: Array | float = 1.0) -> list[Influence]:
-        return [Influence(i.process, i.weight * weight, i.leverage * leverage, i.z) for i in self.influences]
+        return [replace(i, weight=i.weight * weight, leverage=i.leverage * leverage) for i in self.influences]
 
 
 class Member(Protocol):

@@ -43,6 +43,7 @@ class Pool:
         count = tuning_count(holds)
         early = telling_rows(features[:count], holds[:count], MOST_TUNED)
         rows = telling_rows(features, holds, MOST_FITTED + min(len(holds) // 20, MOST_FITTED))
+        self.rows = rows  # those of the latest fit, which its `left_out` covers
         mixture = _Fit(self, features, holds, early, rows).mixture(margins)
         if len(rest := np.setdiff1d(np.arange(len(holds)), rows)):
             # A trial may stay out of the fit only if the fit predicts it well.
@@ -52,7 +53,8 @@ class Pool:
             errors = np.abs(chances - holds[rest])
             worst = np.argsort(-errors)[: min((errors > 0.1).sum(), len(rows) // 2)]
             if len(worst):
-                return _Fit(self, features, holds, early, np.union1d(rows, rest[worst])).mixture(margins)
+                self.rows = np.union1d(rows, rest[worst])
+                return _Fit(self, features, holds, early, self.rows).mixture(margins)
         return mixture
 
     def tuned(self, role: str, evidence: Evidence, search: Search) -> Tuned:

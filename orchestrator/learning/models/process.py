@@ -163,6 +163,7 @@ class Process:
         self._basis, self._whitener, self._whitened = state.basis, state.whitener, state.whitened
         self._threshold = state.threshold
         self.log_posterior = state.log_likelihood() + self.kernel.log_prior()[0]
+        self.left_out_mean: Array = state.left_out_mean
         # How far above zero each trial was expected to be, in standard deviations, judging by the others.
         self.left_out_z: Array = (state.left_out_mean - state.threshold) / np.sqrt(state.left_out_variance)
 

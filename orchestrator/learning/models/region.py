@@ -28,12 +28,12 @@ class Region:
             for comparison in self.rule.comparisons
             if comparison.names - self.cube.axes.keys()
         }
+        self.modelled = list(self._pools)
         self._ladders = find_ladders(self.rule)
         self._fitted: tuple[int, dict[Comparison, Mixture]] = 0, {}
 
     def forecast(self, points: Array) -> Forecast:
-        features, mixtures = self.cube.features(points), self._mixtures()
-        forecasts = {comparison: mixture.forecast(features) for comparison, mixture in mixtures.items()}
+        forecasts = self.forecasts(points)
         chances = {comparison: forecast.probability for comparison, forecast in forecasts.items()}
         for comparison in set(self.rule.comparisons) - chances.keys():
             known = comparison not in self._pools
@@ -48,15 +48,30 @@ class Region:
             influences += forecast.scaled(leverage=true - false)
         return Forecast(combine(self.rule, self._ladders, chances), influences)
 
+    def forecasts(self, points: Array) -> dict[Comparison, Forecast]:
+        features = self.cube.features(points)
+        return {comparison: mixture.forecast(features) for comparison, mixture in self.mixtures().items()}
+
+    def left_out_scores(self) -> Array:
+        """For each outcome, the log of the chance that the other trials give it. NaN if it was not fitted."""
+        holds = self.history.outcomes().holds
+        scores = np.zeros(len(holds))
+        for comparison, mixture in self.mixtures().items():
+            chances = np.full(len(holds), np.nan)
+            chances[self._pools[comparison].rows] = mixture.left_out
+            held = holds[:, self.rule.comparisons.index(comparison)]
+            scores += np.log(np.maximum(np.where(held, chances, 1 - chances), 1e-2))
+        return scores
+
     def weights(self) -> dict[str, float]:
-        mixtures = self._mixtures()
+        mixtures = self.mixtures()
         return {
             f"{comparison.text}: {name}" if len(mixtures) > 1 else name: share / len(mixtures)
             for comparison, mixture in mixtures.items()
             for name, share in mixture.shares().items()
         }
 
-    def _mixtures(self) -> dict[Comparison, Mixture]:
+    def mixtures(self) -> dict[Comparison, Mixture]:
         if self._fitted[0] != len(self.history.results):
             outcomes = self.history.outcomes()
             features = self.cube.features(outcomes.points)
@@ -65,7 +80,7 @@ class Region:
                     features, outcomes.holds[:, k], self._margins(outcomes, k)
                 )
                 for k, comparison in enumerate(self.rule.comparisons)
-                if comparison in self._pools and len(features)
+                if comparison in self.modelled and len(features)
             }
             self._fitted = len(self.history.results), mixtures
         return self._fitted[1]

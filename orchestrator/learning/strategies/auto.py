@@ -1,10 +1,13 @@
 """The default: run what most reduces doubt about the whole region, and keep looking for others."""
 
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from orchestrator.learning.arrays import Array
+from orchestrator.learning.hints import moved, upheld
+from orchestrator.learning.models.members import Influence
 from orchestrator.learning.models.region import Region
 from orchestrator.learning.strategies.base import Pick, Strategy
 from orchestrator.learning.strategies.gaps import Gaps
@@ -22,6 +25,15 @@ MOST_EXPLORING = 0.55
 SETTLING = {"labels": (0.92, 0.97), "grades": (0.94, 0.99)}
 # A gap counts for (1 + z²)^-TAIL: far more than a Gaussian would allow, as the models may be wrong.
 TAIL = 0.4
+LEAST_UNHINTED = 0.25  # of the exploring trials remain where all is said to be monotonic, in case it is not
+
+
+class Target(NamedTuple):
+    """A process whose doubt is to be reduced, at the reference points: the `rows` of a survey."""
+
+    influence: Influence
+    rows: Array
+    stakes: Array
 
 
 class Auto(Strategy):
@@ -38,7 +50,9 @@ class Auto(Strategy):
         survey = Survey.take(region, candidates[:512], rng)
         # A trial's number decides whether it explores, so the share holds however few are run of each batch.
         numbers = len(self.history.tried()) + np.arange(count)
-        exploring = numbers * GOLDEN % 1 < self._exploring_share(survey, both_seen)
+        # No region can hide along a monotonic parameter.
+        unhinted = max((upheld(self.region) == 0).mean(), LEAST_UNHINTED) if both_seen else 1
+        exploring = numbers * GOLDEN % 1 < self._exploring_share(survey, both_seen) * unhinted
         refining = self._refine(survey, candidates, int((~exploring).sum()), rng)
         others = self._explore(region, candidates, count - len(refining), refining)
         picks = []
@@ -65,7 +79,7 @@ class Auto(Strategy):
             return []
         worth = self.failures.worth(survey.points)
         doubts = [
-            i.weight * i.leverage**2 * np.exp(-0.5 * i.z**2) * survey.volumes * worth for i in influences
+            i.weight * i.leverage**2 * np.exp(-0.5 * i.z**2) * survey.volumes * worth * i.part for i in influences
         ]
         leading = np.argsort([-doubt.sum() for doubt in doubts])[:MOST_PROCESSES]
         doubt = np.sum([doubts[k] for k in leading], 0) + 1e-12 * survey.volumes
@@ -76,13 +90,16 @@ class Auto(Strategy):
         outlying = rng.choice(references, OUTLYING)
         outlying += rng.normal(size=outlying.shape) * rng.uniform(0, 0.25, (OUTLYING, 1))
         points = np.vstack([references, self.cube.admit(outlying), uniform[:32]])
+        targets = [
+            Target(i, rows, stakes * i.weight * i.leverage[rows] ** 2) for i in (influences[k] for k in leading)
+        ]
+        return self._best(points, targets, count)
+
+    def _best(self, points: Array, targets: list[Target], count: int) -> list[Pick]:
         fresh = self.history.fresh_rows(points)
         features, pending = self.cube.features(points), self.cube.features(self.history.pending())
-        lookaheads = [
-            Lookahead(i.process, features, pending, stakes * i.weight * i.leverage[rows] ** 2)
-            for i in (influences[k] for k in leading)
-        ]
-        worth, picks = self.failures.worth(points), []
+        lookaheads = [Lookahead(each.influence.process, features, pending, each.stakes) for each in targets]
+        worth, picks = self.failures.worth(points) * self._thrift(points), []
         available = np.isin(np.arange(len(points)), fresh)
         for _ in range(min(count, len(fresh))):
             gains = np.sum([lookahead.gains() for lookahead in lookaheads], 0) * worth
@@ -97,7 +114,8 @@ class Auto(Strategy):
         if not count:
             return []
         picked = np.array([pick.point for pick in chosen]).reshape(-1, self.cube.dims)
-        candidates = self.history.fresh(np.vstack([picked, candidates[:GAP_CANDIDATES]]))[len(picked) :]
+        candidates = self._hiding_places(candidates[:GAP_CANDIDATES])
+        candidates = self.history.fresh(np.vstack([picked, candidates]))[len(picked) :]
         if not len(candidates):
             return []
         forecast = region.forecast(candidates)
@@ -108,12 +126,24 @@ class Auto(Strategy):
         tried = np.vstack([self.history.tried(), picked])
         gaps = Gaps(self.cube.features(candidates), self.cube.features(tried), stakes * worth)
         rows: list[int] = []
+        worth = worth * self._thrift(candidates)
         for _ in range(min(count, len(candidates))):
             gains = gaps.gains() * worth
             gains[rows] = -np.inf
             rows.append(int(gains.argmax()))
             gaps.expect_result(rows[-1])
         return [Pick(candidates[row], "looks for a region not yet found") for row in rows]
+
+    def _thrift(self, points: Array) -> Array:
+        return 1 / self.costs.relative(points) if self.costs else np.ones(len(points))
+
+    def _hiding_places(self, candidates: Array) -> Array:
+        """An unknown region must reach the end of a monotonic parameter, so most candidates are moved there."""
+        if not (signs := upheld(self.region)).any():
+            return candidates
+        kept, others = np.split(candidates, [len(candidates) // 4])
+        unexpected = self.region.forecast(others).probability < 0.5
+        return np.vstack([kept, self.cube.admit(moved(self.cube, others, unexpected, signs, 1.0)), others[:64]])
 
 
 def _resample(weights: Array, count: int, rng: np.random.Generator) -> Array:

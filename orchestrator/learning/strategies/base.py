@@ -8,7 +8,9 @@ from scipy.stats import qmc
 
 from orchestrator.campaign.table import Table
 from orchestrator.learning.arrays import Array
+from orchestrator.learning.hints import HintedRegion
 from orchestrator.learning.history import History
+from orchestrator.learning.models.costs import Costs
 from orchestrator.learning.models.failures import Failures
 from orchestrator.learning.models.region import Region
 
@@ -19,6 +21,7 @@ LONGEST_SEQUENCE = 1 << 18
 class Pick(NamedTuple):
     point: Array
     reason: str
+    variant: str | None = None
 
 
 class Strategy(ABC):
@@ -26,11 +29,26 @@ class Strategy(ABC):
 
     def __init__(self, history: History, seed: int, options: Any) -> None:
         self.history, self.cube, self.seed, self.options = history, history.cube, seed, options
-        self.region, self.failures = Region(history), Failures(history)
+        self.region: Region = HintedRegion(history)
+        self.failures = Failures(history)
+        self.costs: Costs | None = None  # given if measured costs may steer the choice
+
+    @property
+    def evidence(self) -> History:
+        """The results from which the map is drawn."""
+        return self.history
+
+    @property
+    def evidence_suffices(self) -> bool:
+        return len(self.history.results) >= START
+
+    def earlier_region(self, count: int) -> Region:
+        """The map as it was after the first `count` results of the evidence."""
+        return HintedRegion(self.history.prefix(count))
 
     @property
     def adaptive(self) -> bool:
-        return len(self.history.results) >= START
+        return self.evidence_suffices
 
     def choose(self, count: int) -> list[Pick]:
         """Between 1 and `count` fresh points, best first, or none if the space has run out."""
@@ -45,7 +63,7 @@ class Strategy(ABC):
         sequence = qmc.Sobol(self.cube.dims, rng=self.seed)
         points = np.empty((0, self.cube.dims))
         while len(points) < count and sequence.num_generated < LONGEST_SEQUENCE:
-            more = self.cube.admit(sequence.random(max(sequence.num_generated, 64)))
+            more = self.cube.admit(self.cube.priors.draw(sequence.random(max(sequence.num_generated, 64))))
             points = self.history.fresh(np.vstack([points, more]), count)
             if self.cube.listing is not None and sequence.num_generated > 4 * len(self.cube.listing):
                 break

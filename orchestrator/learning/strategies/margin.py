@@ -6,9 +6,9 @@ from typing import Annotated, ClassVar, Literal
 import numpy as np
 from pydantic import AfterValidator, Field
 
-from orchestrator.campaign.table import Table, suggest
-from orchestrator.errors import UserError
+from orchestrator.campaign.table import Table
 from orchestrator.learning.arrays import Array, blocks
+from orchestrator.learning.hints import upheld
 from orchestrator.learning.history import History
 from orchestrator.learning.models.committee import Committee, Vote
 from orchestrator.learning.models.svm import Svm, SvmKernel
@@ -33,7 +33,6 @@ class MarginOptions(Table):
     avoid_misses: bool = True
     min_successes: int = Field(1, ge=1)
     near_success: int = Field(0, ge=0)
-    monotonic: dict[str, Literal["increasing", "decreasing"]] = Field({})
 
 
 def normalised(scores: Array) -> Array:
@@ -55,12 +54,6 @@ class MarginStrategy(Strategy):
 
     def __init__(self, history: History, seed: int, options: MarginOptions) -> None:
         super().__init__(history, seed, options)
-        for name in options.monotonic:
-            ranges = [name for name, axis in self.cube.axes.items() if not axis.choices]
-            if name not in ranges:
-                raise UserError(
-                    f"learner.options.monotonic: {name!r} is not a range. {suggest(name, ranges)}"
-                )
         kernels = list(dict.fromkeys(map(SvmKernel.parse, options.kernels)))
         self._committee = Committee(kernels, options.accuracy == "bayesian", options.vote == "weighted")
         self._fitted: tuple[int, Vote] = 0, {}
@@ -112,7 +105,7 @@ class MarginStrategy(Strategy):
     def vote(self) -> Vote:
         if self._fitted[0] != len(self.history.results):
             outcomes = self.history.outcomes()
-            implied = start_up.implied_successes(self.cube, outcomes, self.options.monotonic)
+            implied = start_up.implied_successes(self.cube, outcomes, upheld(self.region))
             features, hints = self.cube.features(outcomes.points), self.cube.features(implied)
             self._fitted = len(self.history.results), self._committee.fit(features, outcomes.success, hints)
         return self._fitted[1]

@@ -1,11 +1,10 @@
 """Aids for the time before an SVM has enough successes to learn from (Burl et al., 3.1)."""
 
-from collections.abc import Mapping
-
 import numpy as np
 
 from orchestrator.learning.arrays import Array, nearest_distance
 from orchestrator.learning.cube import Cube
+from orchestrator.learning.hints import moved
 from orchestrator.learning.history import History, Outcomes
 from orchestrator.learning.strategies.base import Pick
 
@@ -34,12 +33,8 @@ def near_successes(history: History, count: int, rng: np.random.Generator) -> li
     return [Pick(point, "near an early success") for point in points]
 
 
-def implied_successes(cube: Cube, outcomes: Outcomes, monotonic: Mapping[str, str]) -> Array:
+def implied_successes(cube: Cube, outcomes: Outcomes, signs: Array) -> Array:
     """Each success, moved halfway and all the way along each parameter that can only help."""
-    implied = [np.empty((0, cube.dims))]
-    for column, name in enumerate(cube.axes):
-        for share in (0.5, 1.0) if name in monotonic else ():
-            moved = outcomes.points[outcomes.success]
-            moved[:, column] += share * ((monotonic[name] == "increasing") - moved[:, column])
-            implied.append(moved)
-    return cube.snap(np.vstack(implied))
+    points, success = outcomes.points[outcomes.success], outcomes.success[outcomes.success]
+    each = np.diag(signs)[signs != 0]
+    return np.vstack([points[:0], *(moved(cube, points, success, one, share) for one in each for share in (0.5, 1.0))])

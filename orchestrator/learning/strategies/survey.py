@@ -32,12 +32,13 @@ class Survey:
         reach = np.maximum(rare.std(0), 0.15 / np.sqrt(len(rare))) * rng.uniform(0.5, 2.5, (CENTRES, 1))
         low, high = np.maximum(centres - reach, 0), np.minimum(centres + reach, 1)
         box = np.arange(LOCAL) % CENTRES
-        spread = rng.random((LOCAL, cube.dims))
+        spread = cube.priors.draw(rng.random((LOCAL, cube.dims)))
         raw = np.vstack([spread, rng.uniform(low[box], high[box])])
         inside = np.ones((len(raw), CENTRES), bool)
         for column in range(cube.dims):
             inside &= (raw[:, [column]] >= low[:, column]) & (raw[:, [column]] <= high[:, column])
-        density = 1 + inside @ (1 / (high - low).prod(1)) / CENTRES
+        prior = cube.priors.density(raw)
+        density = (prior + inside @ (1 / (high - low).prod(1)) / CENTRES) / (prior + 1e-200)
         points = cube.snap(raw)
         allowed = cube.allows(points)
         if allowed.sum() > FEWEST:

@@ -1,0 +1,136 @@
+"""How good the map is, and how large the region, with no ground truth."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from orchestrator.learning.arrays import Array, in_steps
+from orchestrator.learning.history import History, keys
+from orchestrator.learning.models.region import Region
+from orchestrator.learning.strategies.base import Strategy
+from orchestrator.learning.strategies.survey import Survey
+
+FEWEST = 12  # results
+SURVEYS = 2
+MOST_LISTED = 4096
+
+
+@dataclass(frozen=True)
+class Assessment:
+    """The map's F1 and the region's share of the space, weighted by the priors, with 80% intervals."""
+
+    quality: float
+    quality_low: float
+    quality_high: float
+    volume: float
+    volume_low: float
+    volume_high: float
+
+
+@dataclass(frozen=True)
+class Signs:
+    """What can be seen from inside. A loss is 1 - F1."""
+
+    trials: int
+    dims: int
+    rarer: int  # trials with the rarer outcome
+    loss: float  # that the models expect
+    earlier_loss: float  # that they expected some trials ago
+    hindsight: float  # of the map of that time, as they judge it now
+    surprise: float
+    expected_mistakes: float
+    mistakes: int
+    volume: float
+    volume_error: float  # from sampling
+    open_share: float  # of the space that has not itself been run
+
+
+class Assessor:
+    def __init__(self, strategy: Strategy, decided: History) -> None:
+        self.strategy, self.decided, self.cube = strategy, decided, strategy.cube
+        self._earlier: tuple[int, Region] | None = None
+        self._signs: tuple[int, Signs | None] = 0, None
+
+    def signs(self) -> Signs | None:
+        count = len(self.strategy.evidence.results)
+        if self._signs[0] != count:
+            self._signs = count, self._read(count)
+        return self._signs[1]
+
+    def _read(self, count: int) -> Signs | None:
+        region = self.strategy.region
+        outcomes = region.history.outcomes()
+        rarer = int(min(outcomes.success.sum(), (~outcomes.success).sum()))
+        if not rarer or not self.strategy.evidence_suffices:
+            return None
+        then = in_steps(count * 3 // 4)
+        if self._earlier is None or self._earlier[0] != then:
+            self._earlier = then, self.strategy.earlier_region(then)
+        points, volumes, chance = self._survey()
+        claimed = (
+            chance
+            if type(self.strategy).probability is Strategy.probability
+            else self.strategy.probability(points)
+        ) > 0.5
+        volumes = volumes * (self.strategy.failures.probability(points) < 0.5)
+        known = self.decided.outcomes()
+        truths = dict(zip(keys(known.points), known.success, strict=True))
+        truth = np.array([truths.get(key, np.nan) for key in keys(points)], float)
+        chance = np.where(np.isnan(truth), chance, truth)
+        before = self._earlier[1].forecast(points).probability
+        volume = float(volumes @ chance)
+        later = slice(len(self._earlier[1].history.outcomes().success), None)
+        guessed = self._earlier[1].forecast(outcomes.points[later]).probability
+        wrong = np.abs(guessed - outcomes.success[later])
+        return Signs(
+            len(outcomes.success),
+            self.cube.dims,
+            rarer,
+            _loss(volumes, claimed, chance),
+            _loss(volumes, before > 0.5, before),
+            _loss(volumes, before > 0.5, chance),
+            float(-np.log(1 - wrong.max(initial=0) + 1e-9)),
+            float(np.minimum(wrong, 1 - wrong).sum()),
+            int((wrong > 0.5).sum()),
+            volume,
+            0.0 if self._listed else float(np.sqrt(volumes**2 @ (chance - volume) ** 2)),
+            float(volumes @ np.isnan(truth)),
+        )
+
+    @property
+    def _listed(self) -> bool:
+        return self.cube.listing is not None and len(self.cube.listing) <= MOST_LISTED
+
+    def _survey(self) -> tuple[Array, Array, Array]:
+        region, listing = self.strategy.region, self.cube.listing
+        if self._listed and listing is not None:
+            return listing, self.cube.priors.masses(listing), region.forecast(listing).probability
+        rng = np.random.default_rng(0)
+        surveys = [Survey.take(region, self.cube.sample(512, rng), rng) for _ in range(SURVEYS)]
+        return (
+            np.vstack([survey.points for survey in surveys]),
+            np.concatenate([survey.volumes for survey in surveys]) / SURVEYS,
+            np.concatenate([survey.forecast.probability for survey in surveys]),
+        )
+
+    def assess(self) -> Assessment | None:
+        if (signs := self.signs()) is None:
+            return None
+        loss = max(signs.loss, signs.hindsight / 2)
+        error = signs.volume * loss + 1.3 * signs.volume_error
+        return Assessment(
+            1 - loss,
+            max(1 - 2 * loss, 0),
+            1 - loss / 2,
+            signs.volume,
+            max(signs.volume - error, 0),
+            min(signs.volume + error, 1),
+        )
+
+    def reached(self, quality: float) -> bool:
+        assessment = self.assess()
+        return assessment is not None and assessment.quality_low >= quality
+
+
+def _loss(volumes: Array, claimed: Array, chance: Array) -> float:
+    return float(1 - 2 * (volumes * claimed) @ chance / (volumes @ claimed + volumes @ chance + 1e-300))
