@@ -1,48 +1,16 @@
 """How good the map is, and how large the region, with no ground truth."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from orchestrator.learning.arrays import Array, in_steps
 from orchestrator.learning.history import History, keys
 from orchestrator.learning.models.region import Region
+from orchestrator.learning.quality import Signs
 from orchestrator.learning.strategies.base import Strategy
 from orchestrator.learning.strategies.survey import Survey
 
-FEWEST = 12  # results
 SURVEYS = 2
 MOST_LISTED = 4096
-
-
-@dataclass(frozen=True)
-class Assessment:
-    """The map's F1 and the region's share of the space, weighted by the priors, with 80% intervals."""
-
-    quality: float
-    quality_low: float
-    quality_high: float
-    volume: float
-    volume_low: float
-    volume_high: float
-
-
-@dataclass(frozen=True)
-class Signs:
-    """What can be seen from inside. A loss is 1 - F1."""
-
-    trials: int
-    dims: int
-    rarer: int  # trials with the rarer outcome
-    loss: float  # that the models expect
-    earlier_loss: float  # that they expected some trials ago
-    hindsight: float  # of the map of that time, as they judge it now
-    surprise: float
-    expected_mistakes: float
-    mistakes: int
-    volume: float
-    volume_error: float  # from sampling
-    open_share: float  # of the space that has not itself been run
 
 
 class Assessor:
@@ -112,24 +80,6 @@ class Assessor:
             np.concatenate([survey.volumes for survey in surveys]) / SURVEYS,
             np.concatenate([survey.forecast.probability for survey in surveys]),
         )
-
-    def assess(self) -> Assessment | None:
-        if (signs := self.signs()) is None:
-            return None
-        loss = max(signs.loss, signs.hindsight / 2)
-        error = signs.volume * loss + 1.3 * signs.volume_error
-        return Assessment(
-            1 - loss,
-            max(1 - 2 * loss, 0),
-            1 - loss / 2,
-            signs.volume,
-            max(signs.volume - error, 0),
-            min(signs.volume + error, 1),
-        )
-
-    def reached(self, quality: float) -> bool:
-        assessment = self.assess()
-        return assessment is not None and assessment.quality_low >= quality
 
 
 def _loss(volumes: Array, claimed: Array, chance: Array) -> float:

@@ -15,13 +15,14 @@ from orchestrator.campaign.space import Space
 from orchestrator.campaign.variants import Variants
 from orchestrator.errors import UserError
 from orchestrator.learning.arrays import Array, blocks
-from orchestrator.learning.assessment import Assessment, Assessor
+from orchestrator.learning.assessment import Assessor
 from orchestrator.learning.audit import audit
 from orchestrator.learning.cube import Cube
 from orchestrator.learning.first import First
 from orchestrator.learning.hints import objections
 from orchestrator.learning.history import REACH, History
 from orchestrator.learning.models.costs import Costs
+from orchestrator.learning.quality import Assessment, assessed, is_reached
 from orchestrator.learning.strategies import make_strategy
 from orchestrator.learning.strategies.base import Pick
 from orchestrator.learning.variants.choice import AutoWithVariants, decisive_runs, in_turn
@@ -163,14 +164,16 @@ class Learner:
     def assess(self) -> Assessment | None:
         """The map's quality and the region's volume, or None until both outcomes have been seen."""
         with _one_thread():
-            return self._assessor.assess()
+            signs = self._assessor.signs()
+        return signs and assessed(signs)
 
     def reached(self, quality: float) -> bool:
         """Whether to stop, for a map with this F1. It depends on the results alone."""
         if not isinstance(quality, Real) or not 0 < quality <= 1:
             raise UserError(f"quality: give a number above 0 and at most 1, not {quality!r:.60}.")
         with _one_thread():
-            return self._assessor.reached(quality)
+            signs = self._assessor.signs()
+        return signs is not None and is_reached(signs, quality)
 
     def warnings(self) -> list[str]:
         """A sentence for each monotonic hint that the results contradict."""
