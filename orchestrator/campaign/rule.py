@@ -18,8 +18,13 @@ MOST_UNFOLDED = 12  # Each comparison costs a model.
 
 Functions = Mapping[str, Callable[..., Any]]
 _ONE_ARGUMENT = ("sqrt", "exp", "log", "log10", "sin", "cos", "tan", "radians")
-FUNCTIONS: Functions = {"abs": abs, "min": min, "max": max, "pow": math.pow, "fisher": fisher} | {
-    name: getattr(math, name) for name in _ONE_ARGUMENT
+FUNCTIONS: Functions = {
+    "abs": abs,
+    "min": min,
+    "max": max,
+    "pow": math.pow,
+    "fisher": fisher,
+    **{name: getattr(math, name) for name in _ONE_ARGUMENT},
 }
 _ARITHMETIC = {
     ast.Add: operator.add,

@@ -25,7 +25,10 @@ def fisher_sides(comparison: Comparison, values: Mapping[str, Any]) -> tuple[flo
 
     The combined p-value is flat at zero over most of a space, and would tell a model nothing there.
     """
-    for call, level, step in ((comparison.left, comparison.right, 1), (comparison.right, comparison.left, -1)):
+    for call, level, step in (
+        (comparison.left, comparison.right, 1),
+        (comparison.right, comparison.left, -1),
+    ):
         if call.pooled and not level.pooled and 0 < (p := level.value(values, FUNCTIONS)) < 1:
             total = surprise(*(term.value(values, FUNCTIONS) for term in call.pooled))
             left, right = (-(total**0.5), -(float(gammainccinv(len(call.pooled), p)) ** 0.5))[::step]

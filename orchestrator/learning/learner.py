@@ -150,7 +150,7 @@ class Learner:
         """What a whole run costs, in the units of `_cost`, or NaN until one has completed with a cost."""
         if not isinstance(quantile, Real) or not 0 < quantile < 1:
             raise UserError(f"quantile: give a number between 0 and 1, not {quantile!r:.60}.")
-        points = points if isinstance(points, np.ndarray) else list(points)  # type: ignore[assignment]
+        points = points if isinstance(points, np.ndarray) else list(points)
         runs = self._encode(points)
         owners = np.arange(len(runs))
         if self._runs:
@@ -165,7 +165,7 @@ class Learner:
         """The map's quality and the region's volume, or None until both outcomes have been seen."""
         with _one_thread():
             signs = self._assessor.signs()
-        return signs and assessed(signs)
+        return assessed(signs) if signs else None
 
     def reached(self, quality: float) -> bool:
         """Whether to stop, for a map with this F1. It depends on the results alone."""

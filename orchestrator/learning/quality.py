@@ -36,7 +36,14 @@ class Signs:
 def assessed(signs: Signs) -> Assessment:
     loss = max(signs.loss, signs.hindsight / 2)
     error = signs.volume * loss + 1.3 * signs.volume_error
-    return Assessment(1 - loss, max(1 - 2 * loss, 0), 1 - loss / 2, signs.volume, max(signs.volume - error, 0), min(signs.volume + error, 1))
+    return Assessment(
+        1 - loss,
+        max(1 - 2 * loss, 0),
+        1 - loss / 2,
+        signs.volume,
+        max(signs.volume - error, 0),
+        min(signs.volume + error, 1),
+    )
 
 
 def is_reached(signs: Signs, quality: float) -> bool:

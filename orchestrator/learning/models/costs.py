@@ -75,7 +75,9 @@ class Costs:
             whole = [completed[row] for row in _evenly(counts[0], most)]
             cut_short = [failed[row] for row in _evenly(counts[1], most // 4)]
             points = np.array([result.point for result in whole + cut_short])
-            logs = np.log([result.cost for result in whole + cut_short]) - np.log(self.stated(points))
+            logs = np.log(np.array([result.cost for result in whole + cut_short])) - np.log(
+                self.stated(points)
+            )
             centre = float(logs[: len(whole)].mean())
             # A failed run shows only that a whole one costs at least as much: a quick crash is no bargain.
             sides = 1.0 * (np.arange(len(logs)) >= len(whole))

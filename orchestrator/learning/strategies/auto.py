@@ -79,7 +79,8 @@ class Auto(Strategy):
             return []
         worth = self.failures.worth(survey.points)
         doubts = [
-            i.weight * i.leverage**2 * np.exp(-0.5 * i.z**2) * survey.volumes * worth * i.part for i in influences
+            i.weight * i.leverage**2 * np.exp(-0.5 * i.z**2) * survey.volumes * worth * i.part
+            for i in influences
         ]
         leading = np.argsort([-doubt.sum() for doubt in doubts])[:MOST_PROCESSES]
         doubt = np.sum([doubts[k] for k in leading], 0) + 1e-12 * survey.volumes
@@ -91,7 +92,8 @@ class Auto(Strategy):
         outlying += rng.normal(size=outlying.shape) * rng.uniform(0, 0.25, (OUTLYING, 1))
         points = np.vstack([references, self.cube.admit(outlying), uniform[:32]])
         targets = [
-            Target(i, rows, stakes * i.weight * i.leverage[rows] ** 2) for i in (influences[k] for k in leading)
+            Target(i, rows, stakes * i.weight * i.leverage[rows] ** 2)
+            for i in (influences[k] for k in leading)
         ]
         return self._best(points, targets, count)
 
@@ -143,7 +145,9 @@ class Auto(Strategy):
             return candidates
         kept, others = np.split(candidates, [len(candidates) // 4])
         unexpected = self.region.forecast(others).probability < 0.5
-        return np.vstack([kept, self.cube.admit(moved(self.cube, others, unexpected, signs, 1.0)), others[:64]])
+        return np.vstack(
+            [kept, self.cube.admit(moved(self.cube, others, unexpected, signs, 1.0)), others[:64]]
+        )
 
 
 def _resample(weights: Array, count: int, rng: np.random.Generator) -> Array:

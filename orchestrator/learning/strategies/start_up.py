@@ -37,4 +37,6 @@ def implied_successes(cube: Cube, outcomes: Outcomes, signs: Array) -> Array:
     """Each success, moved halfway and all the way along each parameter that can only help."""
     points, success = outcomes.points[outcomes.success], outcomes.success[outcomes.success]
     each = np.diag(signs)[signs != 0]
-    return np.vstack([points[:0], *(moved(cube, points, success, one, share) for one in each for share in (0.5, 1.0))])
+    return np.vstack(
+        [points[:0], *(moved(cube, points, success, one, share) for one in each for share in (0.5, 1.0))]
+    )

@@ -80,10 +80,7 @@ class AutoWithVariants(Auto):
 
     def choose(self, count: int) -> list[Pick]:
         self._batch, self.history.in_flight = [], self.runs.visited.in_flight
-        if not self.adaptive:
-            picks = self._open(count)
-        else:
-            picks = super().choose(count)
+        picks = super().choose(count) if self.adaptive else self._open(count)
         return picks or self._leftovers(count)
 
     def _open(self, count: int) -> list[Pick]:

@@ -5,8 +5,9 @@ import numpy as np
 from orchestrator.campaign.fisher import SMALLEST
 from orchestrator.learning.arrays import Array
 from orchestrator.learning.models.kernel import Layout
-from orchestrator.learning.models.pool import FEWEST_NUMBERS, MOST_FITTED, MOST_TUNED, Pool, search_grades
+from orchestrator.learning.models.pool import FEWEST_NUMBERS, MOST_FITTED, MOST_TUNED, Pool
 from orchestrator.learning.models.process import Evidence, Process
+from orchestrator.learning.models.search import search_grades
 from orchestrator.learning.models.subset import telling_rows, tuning_count
 
 UNDERFLOW = -np.log(SMALLEST)
@@ -52,7 +53,8 @@ class Quantity:
                 np.sqrt(marginals.variance + self.process.kernel.noise), normals
             )
             values = self._centre + self._unwarp(np.clip(latent * self._spread, -300, 300))
-        return np.exp(-np.clip(values, 0, UNDERFLOW)) if self._is_p_value else values
+        outputs: Array = np.exp(-np.clip(values, 0, UNDERFLOW)) if self._is_p_value else values
+        return outputs
 
     def _unwarp(self, warped: Array) -> Array:
         warp = self._warp

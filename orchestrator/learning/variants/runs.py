@@ -68,7 +68,8 @@ class Runs(History):
         rows, levels = np.array(pairs, int).reshape(-1, 2).T
         return np.column_stack([points[rows], self._axis.to_unit(levels)]), rows
 
-    def variant_of(self, runs: Array) -> Array:
+    def variant_of(self, runs: Array) -> Any:
+        """The name of one run's variant, or an array of names for many."""
         return np.array(self.names, object)[self._axis.to_number(runs[..., -1]).astype(int)]
 
     def stated_costs(self, runs: Array) -> Array:

@@ -31,11 +31,16 @@ def measure(way, tests, costs, seed, probes, truth):
     rule = f"fisher({', '.join(f'{name}_p' for name in tests)}) > 0.05"
     variants = {name: {"cost": costs[name], "gives": [f"{name}_p"]} for name in tests}
     learner = Learner(
-        BOX, "sigma < 1.96" if way == "sigma" else rule, seed=seed, variants=variants if way == "separately" else None
+        BOX,
+        "sigma < 1.96" if way == "sigma" else rule,
+        seed=seed,
+        variants=variants if way == "separately" else None,
     )
     counts = dict.fromkeys(tests, 0)
     # With poor recall the target is out of reach, which the few probes inside the region show cheaply.
-    while (learner.predict(probes[truth]) > 0.5).mean() < 0.9 or f1(truth, learner.predict(probes) > 0.5) < 0.95:
+    while (learner.predict(probes[truth]) > 0.5).mean() < 0.9 or f1(
+        truth, learner.predict(probes) > 0.5
+    ) < 0.95:
         if max(counts.values()) >= CAP:
             break
         for point in learner.suggest(BATCH * (len(tests) if way == "separately" else 1)):
@@ -51,7 +56,9 @@ def main():
     made.add_argument("--costs", type=float, nargs=3, default=[1, 1, 1], metavar=("BAO", "CMB", "SUPERNOVAE"))
     made.add_argument("--ways", nargs="+", choices=WAYS, default=WAYS)
     given = made.parse_args()
-    files = [str(given.pantheon.resolve() / f"{name}_DS17f.txt") for name in ("lcparam", "sys") if given.pantheon]
+    files = [
+        str(given.pantheon.resolve() / f"{name}_DS17f.txt") for name in ("lcparam", "sys") if given.pantheon
+    ]
     tests = choose_tests("bao,cmb,supernovae" if files else "bao,cmb", *files)
     costs = dict(zip(tests, given.costs, strict=False))
     probes, truth = test_set(tests)

@@ -158,7 +158,9 @@ def main():
 
 
 def summary(name, pairs):
-    off, on, *runs = (geometric_mean(pair[k][key] for pair in pairs) for key in ("cost", "runs") for k in (0, 1))
+    off, on, *runs = (
+        geometric_mean(pair[k][key] for pair in pairs) for key in ("cost", "runs") for k in (0, 1)
+    )
     return f"  {name:18}{off:7.0f}{on:7.0f}{off / on:6.2f}{runs[0]:6.0f}{runs[1]:6.0f}"
 
 

@@ -47,7 +47,9 @@ class Player(Product):
             for axis, count in self.levels.items():
                 unit[axis] = (unit[axis] + 0.5) / count
             clauses, cost = self.simulate(unit, point)
-            outputs = dict(zip(self.outputs, clauses, strict=True)) if self.graded else {"ok": clauses.min() > 0}
+            outputs = (
+                dict(zip(self.outputs, clauses, strict=True)) if self.graded else {"ok": clauses.min() > 0}
+            )
             results.append(point | outputs | {"_cost": cost})
             outcomes.append(clauses.min() > 0)
             self.spent, self.runs = self.spent + cost, self.runs + 1

@@ -68,7 +68,9 @@ def main():
     made = parser(__doc__)
     made.add_argument("--quality", type=float, default=0.95)
     made.add_argument("--cap", type=int, default=400, help="the most trials")
-    made.add_argument("--beyond", type=float, default=0, help="record at least this many times the trials needed")
+    made.add_argument(
+        "--beyond", type=float, default=0, help="record at least this many times the trials needed"
+    )
     add_landscapes(made)
     given = made.parse_args()
     everything = []
