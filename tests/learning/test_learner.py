@@ -200,7 +200,6 @@ def test_predict_takes_dictionaries_or_rows():
         ({"strategy": "diverse", "options": {"kapa": 0.5}}, "kappa"),
         ({"strategy": "diverse", "options": {"kappa": 2}}, "kappa.*less than or equal to 1"),
         ({"strategy": "simple", "options": {"kernels": ["cubic"]}}, "'rbf 10'"),
-        ({"strategy": "simple", "options": {"monotonic": {"z": "increasing"}}}, "'z'"),
         ({"constraints": ["x > 2"]}, "no point"),
         ({"seed": -1}, "seed"),
     ],

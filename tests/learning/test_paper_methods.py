@@ -159,14 +159,15 @@ def test_start_up_samples_near_a_first_success_or_waits_for_more():
 
 
 def test_a_monotonic_hint_implies_successes_further_along():
-    def chance(**options):
-        learner = Learner(SQUARE, "ok", strategy="simple", options={"kernels": ["rbf 30"]} | options)
+    def chance(**hint):
+        space = SQUARE | {"x": {"low": 0, "high": 1} | hint}
+        learner = Learner(space, "ok", strategy="simple", options={"kernels": ["rbf 30"]})
         learner.ingest(
             {"x": x, "y": y, "ok": (x, y) == (0.3, 0.5)} for x in (0.1, 0.3) for y in (0.1, 0.5, 0.9)
         )
         return learner.predict([[1.0, 0.5]])[0]
 
-    assert chance() < 0.5 < chance(monotonic={"x": "increasing"})
+    assert chance() < 0.5 < chance(monotonic="increasing")
 
 
 def test_straddle_maximises_its_rule_and_spreads_a_batch():
