@@ -287,7 +287,7 @@ class _Parser:
                     pooled = tuple(map(self._term, arguments))
                     term = self._of_terms(lambda functions, *xs: functions["fisher"](*xs), pooled)
                     named = frozenset(self._name(each) for each in arguments if isinstance(each, ast.Name))
-                    return replace(term, p_values=named, pooled=pooled)
+                    return replace(term, p_values=term.p_values | named, pooled=pooled)
                 if called in ("min", "max", "pow") and len(arguments) >= 2:
                     return self._apply(lambda functions, *xs: reduce(functions[called], xs), arguments)
                 if called not in ("min", "max", "pow") and len(arguments) == 1:

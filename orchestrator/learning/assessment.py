@@ -51,7 +51,7 @@ class Assessor:
         guessed = self._earlier[1].forecast(outcomes.points[later]).probability
         wrong = np.abs(guessed - outcomes.success[later])
         return Signs(
-            len(outcomes.success),
+            self.strategy.trials,
             self.cube.dims,
             rarer,
             _loss(volumes, claimed, chance),

@@ -12,7 +12,7 @@ from orchestrator.learning.arrays import Array
 
 
 def _fisher(*p_values: Array) -> Array:
-    combined: Array = gammaincc(len(p_values), -sum(np.log(np.maximum(p, SMALLEST)) for p in p_values))
+    combined: Array = gammaincc(len(p_values), -sum(np.log(np.clip(p, SMALLEST, 1)) for p in p_values))
     return combined
 
 

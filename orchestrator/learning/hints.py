@@ -114,7 +114,9 @@ def _object(region: Region) -> list[Objection]:
             )
             found.append(Objection((column,), sentence))
             signs[column] = 0
-    while pair := _reversed_pair(points[success], points[~success], signs):
+    proven = region.history.proven()
+    hits, misses = (proven.points[side][-MOST_CHECKED:] for side in (proven.success, ~proven.success))
+    while pair := _reversed_pair(hits, misses, signs):
         columns = tuple(map(int, np.flatnonzero(~np.isclose(*pair))))
         hit, miss = (
             ", ".join(f"{name} = {_short(v)}" for name, v in p.items()) for p in cube.decode(np.array(pair))

@@ -91,6 +91,10 @@ class History:
             np.array([result.margins for result in completed], float).reshape(shape),
         )
 
+    def proven(self) -> Outcomes:
+        """The same, for a history whose `outcomes` are not all known for certain."""
+        return self.outcomes()
+
     def ended(self) -> tuple[Array, Array]:
         """Every result's point, and whether its run failed."""
         failed = np.array([result.success is None for result in self.results], bool)

@@ -42,6 +42,11 @@ class Strategy(ABC):
     def evidence_suffices(self) -> bool:
         return len(self.history.results) >= START
 
+    @property
+    def trials(self) -> int:
+        """How many completed runs vouch for the map."""
+        return len(self.history.outcomes().success)
+
     def earlier_region(self, count: int) -> Region:
         """The map as it was after the first `count` results of the evidence."""
         return HintedRegion(self.history.prefix(count))

@@ -74,9 +74,16 @@ class AutoWithVariants(Auto):
 
     @property
     def evidence_suffices(self) -> bool:
+        fewest = min(self.cube.dims + 2, START) if self._tests else FEWEST_DECISIVE
+        return min(self._decisive_counts()) >= fewest and len(self.runs.results) >= START
+
+    @property
+    def trials(self) -> int:
+        return max(len(self.runs.results_of(name)) for name in self.runs.variants.decisive)
+
+    def _decisive_counts(self) -> list[int]:
         names = self.runs.variant_of(self.runs.ended()[0])
-        fewest = min((names == name).sum() for name in self.runs.variants.decisive)
-        return bool(fewest >= (START if self._tests else FEWEST_DECISIVE) and len(names) >= START)
+        return [int((names == name).sum()) for name in self.runs.variants.decisive]
 
     def choose(self, count: int) -> list[Pick]:
         self._batch, self.history.in_flight = [], self.runs.visited.in_flight

@@ -28,6 +28,9 @@ class _Visited(History):
         self._runs, self._region = runs, region
         self._judged: tuple[int, Outcomes] | None = None
 
+    def proven(self) -> Outcomes:
+        return self._runs.decided.outcomes()
+
     def outcomes(self) -> Outcomes:
         if self._judged is None or self._judged[0] != len(self._runs.results):
             outcomes = super().outcomes()
