@@ -1,8 +1,8 @@
-"""How good the map is, and how large the region, with no ground truth."""
+"""Reading the signs of a map's quality from the models, with no ground truth."""
 
 import numpy as np
 
-from orchestrator.learning.arrays import Array, in_steps
+from orchestrator.learning.arrays import Array, blocks, in_steps
 from orchestrator.learning.history import History, keys
 from orchestrator.learning.models.region import Region
 from orchestrator.learning.quality import Signs
@@ -10,12 +10,18 @@ from orchestrator.learning.strategies.base import Strategy
 from orchestrator.learning.strategies.survey import Survey
 
 SURVEYS = 2
-MOST_LISTED = 4096
+MOST_LISTED = 4096  # A discrete space up to this size is summed exactly.
+# Models give a little chance to every gap between trials, which in sum can outweigh a rare region.
+FAINT = 0.04
 
 
 class Assessor:
+    """`decided` holds the true outcomes. All that is read depends on the results alone."""
+
     def __init__(self, strategy: Strategy, decided: History) -> None:
         self.strategy, self.decided, self.cube = strategy, decided, strategy.cube
+        listing = self.cube.listing
+        self._listing = listing if listing is not None and len(listing) <= MOST_LISTED else None
         self._earlier: tuple[int, Region] | None = None
         self._signs: tuple[int, Signs | None] = 0, None
 
@@ -26,52 +32,54 @@ class Assessor:
         return self._signs[1]
 
     def _read(self, count: int) -> Signs | None:
-        region = self.strategy.region
-        outcomes = region.history.outcomes()
-        rarer = int(min(outcomes.success.sum(), (~outcomes.success).sum()))
-        if not rarer or not self.strategy.evidence_suffices:
+        strategy = self.strategy
+        success = strategy.region.history.outcomes().success
+        rarer = int(min(success.sum(), (~success).sum()))
+        if not rarer or not strategy.evidence_suffices:
             return None
-        then = in_steps(count * 3 // 4)
-        if self._earlier is None or self._earlier[0] != then:
-            self._earlier = then, self.strategy.earlier_region(then)
         points, volumes, chance = self._survey()
+        # A strategy with a map of its own is judged by the default's models all the same.
+        own_map = type(strategy).probability is not Strategy.probability
         claimed = (
-            chance
-            if type(self.strategy).probability is Strategy.probability
-            else self.strategy.probability(points)
+            np.concatenate([strategy.probability(b) for b in blocks(points)]) if own_map else chance
         ) > 0.5
-        volumes = volumes * (self.strategy.failures.probability(points) < 0.5)
+        earlier = self._earlier_region(count)
+        claimed_before = np.concatenate([earlier.forecast(b).probability for b in blocks(points)]) > 0.5
+
         known = self.decided.outcomes()
         truths = dict(zip(keys(known.points), known.success, strict=True))
         truth = np.array([truths.get(key, np.nan) for key in keys(points)], float)
-        chance = np.where(np.isnan(truth), chance, truth)
-        before = self._earlier[1].forecast(points).probability
-        volume = float(volumes @ chance)
-        later = slice(len(self._earlier[1].history.outcomes().success), None)
-        guessed = self._earlier[1].forecast(outcomes.points[later]).probability
-        wrong = np.abs(guessed - outcomes.success[later])
+        is_open = np.isnan(truth)
+        chance = np.where(is_open, chance, truth)
+        # Where runs fail there is no outcome to be right or wrong about.
+        volumes = volumes * ~(is_open & (strategy.failures.probability(points) > 0.5))
+        firm = np.clip((chance - FAINT) / (1 - 2 * FAINT), 0, 1)
+        volume = float(volumes @ firm)
         return Signs(
-            self.strategy.trials,
-            self.cube.dims,
-            rarer,
-            _loss(volumes, claimed, chance),
-            _loss(volumes, before > 0.5, before),
-            _loss(volumes, before > 0.5, chance),
-            float(-np.log(1 - wrong.max(initial=0) + 1e-9)),
-            float(np.minimum(wrong, 1 - wrong).sum()),
-            int((wrong > 0.5).sum()),
-            volume,
-            0.0 if self._listed else float(np.sqrt(volumes**2 @ (chance - volume) ** 2)),
-            float(volumes @ np.isnan(truth)),
+            trials=strategy.trials,
+            dims=self.cube.dims,
+            rarer=rarer,
+            loss=_loss(volumes, claimed, firm),
+            wide_loss=_loss(volumes, claimed, chance),
+            hindsight=_loss(volumes, claimed_before, firm),
+            volume=volume,
+            wide_volume=float(volumes @ chance),
+            sampling_error=float(np.sqrt(volumes**2 @ (firm - volume) ** 2))
+            if self._listing is None
+            else 0.0,
+            open_share=float(volumes @ is_open),
         )
 
-    @property
-    def _listed(self) -> bool:
-        return self.cube.listing is not None and len(self.cube.listing) <= MOST_LISTED
+    def _earlier_region(self, count: int) -> Region:
+        then = in_steps(count * 3 // 4)
+        if self._earlier is None or self._earlier[0] != then:
+            self._earlier = then, self.strategy.earlier_region(then)
+        return self._earlier[1]
 
     def _survey(self) -> tuple[Array, Array, Array]:
-        region, listing = self.strategy.region, self.cube.listing
-        if self._listed and listing is not None:
+        """Points, the share of the space that each stands for, and the chance of success there."""
+        region, listing = self.strategy.region, self._listing
+        if listing is not None:
             return listing, self.cube.priors.masses(listing), region.forecast(listing).probability
         rng = np.random.default_rng(0)
         surveys = [Survey.take(region, self.cube.sample(512, rng), rng) for _ in range(SURVEYS)]
@@ -83,4 +91,6 @@ class Assessor:
 
 
 def _loss(volumes: Array, claimed: Array, chance: Array) -> float:
-    return float(1 - 2 * (volumes * claimed) @ chance / (volumes @ claimed + volumes @ chance + 1e-300))
+    """1 - F1 of a map, if the chances are right."""
+    overlap = 2 * (volumes * claimed) @ chance / (volumes @ claimed + volumes @ chance + 1e-300)
+    return max(1 - float(overlap), 0.0)

@@ -22,20 +22,18 @@ class Signs:
     trials: int
     dims: int
     rarer: int  # trials with the rarer outcome
-    loss: float  # that the models expect
-    earlier_loss: float  # that they expected some trials ago
-    hindsight: float  # of the map of that time, as they judge it now
-    surprise: float
-    expected_mistakes: float
-    mistakes: int
+    loss: float  # that the models expect, faint chances aside
+    wide_loss: float  # with them
+    hindsight: float  # of the map of a quarter fewer results ago, as they judge it now
     volume: float
-    volume_error: float  # from sampling
-    open_share: float  # of the space that has not itself been run
+    wide_volume: float
+    sampling_error: float  # of the volume
+    open_share: float  # of the space, which has not itself been run
 
 
 def assessed(signs: Signs) -> Assessment:
     loss = max(signs.loss, signs.hindsight / 2)
-    error = signs.volume * loss + 1.3 * signs.volume_error
+    error = signs.volume * loss + 1.3 * signs.sampling_error
     return Assessment(
         1 - loss,
         max(1 - 2 * loss, 0),

@@ -128,7 +128,9 @@ def test_tests_are_run_where_each_is_needed(rule, holds):
 def test_the_cosmology_region_from_separate_tests():
     tests = choose_tests("bao,cmb")
     variants = {name: {"cost": 1, "gives": [f"{name}_p"]} for name in tests}
-    learner = Learner({"omega_m": (0.1, 0.5), "w": (-2, -0.4)}, "fisher(bao_p, cmb_p) > 0.05", variants=variants)
+    learner = Learner(
+        {"omega_m": (0.1, 0.5), "w": (-2, -0.4)}, "fisher(bao_p, cmb_p) > 0.05", variants=variants
+    )
     results = campaign(
         learner, lambda p: judge(Universe(p["omega_m"], p["w"]), {p["_variant"]: tests[p["_variant"]]}), 9
     )

@@ -93,7 +93,9 @@ def test_a_hint_fills_in_the_map_beyond_the_trials():
 
 
 def test_a_wrong_hint_is_reported_and_set_aside():
-    learner = Learner({"x": UNIT | {"monotonic": "increasing"}, "y": UNIT | {"monotonic": "increasing"}}, "ok")
+    learner = Learner(
+        {"x": UNIT | {"monotonic": "increasing"}, "y": UNIT | {"monotonic": "increasing"}}, "ok"
+    )
     campaign(learner, lambda point: point["y"] - point["x"] > 0.1, 6)
     assert any(warning.startswith("x is marked increasing") for warning in learner.warnings())
     assert (learner.predict([(0.1, 0.5), (0.9, 0.5), (0.6, 0.9), (0.95, 0.9)]) > 0.5).tolist() == [1, 0, 1, 0]

@@ -164,8 +164,18 @@ class Process:
         self._threshold = state.threshold
         self.log_posterior = state.log_likelihood() + self.kernel.log_prior()[0]
         self.left_out_mean: Array = state.left_out_mean
+        self._left_out = evidence, settings.warp, state.values, state.left_out_variance
         # How far above zero each trial was expected to be, in standard deviations, judging by the others.
         self.left_out_z: Array = (state.left_out_mean - state.threshold) / np.sqrt(state.left_out_variance)
+
+    def left_out_densities(self) -> Array:
+        """The log density of each value, in its own units, judging by the others. NaN for a bound."""
+        evidence, warp, values, variance = self._left_out
+        logs = -((values - self.left_out_mean) ** 2 / variance + np.log(variance)) / 2 - LOG_ROOT_TWO_PI
+        if warp is not None:
+            warped, log_slopes = warp(evidence.values)
+            logs += log_slopes - np.log(warped.std() or 1.0)
+        return np.where(evidence.sides == 0, logs, np.nan)
 
     def at(self, features: Array) -> "Marginals":
         basis = Basis(features, self.kernel.layout)

@@ -52,16 +52,9 @@ class Region:
         features = self.cube.features(points)
         return {comparison: mixture.forecast(features) for comparison, mixture in self.mixtures().items()}
 
-    def left_out_scores(self) -> Array:
-        """For each outcome, the log of the chance that the other trials give it. NaN if it was not fitted."""
-        holds = self.history.outcomes().holds
-        scores = np.zeros(len(holds))
-        for comparison, mixture in self.mixtures().items():
-            chances = np.full(len(holds), np.nan)
-            chances[self._pools[comparison].rows] = mixture.left_out
-            held = holds[:, self.rule.comparisons.index(comparison)]
-            scores += np.log(np.maximum(np.where(held, chances, 1 - chances), 1e-2))
-        return scores
+    def fitted_rows(self, comparison: Comparison) -> Array:
+        """The outcomes that the `left_out` of this comparison's mixture covers."""
+        return self._pools[comparison].rows
 
     def weights(self) -> dict[str, float]:
         mixtures = self.mixtures()

@@ -5,11 +5,14 @@ from scipy.special import expit
 
 from orchestrator.learning.arrays import Array
 from orchestrator.learning.hints import HintedRegion
-from orchestrator.learning.models.members import Forecast, Mixture
+from orchestrator.learning.models.members import Forecast, Mixture, ProcessMember
+from orchestrator.learning.models.region import Region
 from orchestrator.learning.variants.runs import Runs
 from orchestrator.learning.variants.view import VariantRegion
 
 BENEFIT_OF_DOUBT = 1.5  # the log odds that cheaper runs help, before there is evidence
+MOST_LEAD = 3.0  # that one run can give either map
+NUMBER_WEIGHT = 0.5  # Numbers tell the maps apart sooner than labels, but far from the boundary matter less.
 
 
 class FidelityRegion(VariantRegion):
@@ -52,7 +55,22 @@ class FidelityRegion(VariantRegion):
         if len(self.runs.decided.outcomes().success) < 4:
             return 1.0
         top = self.runs.variant_of(self.runs.outcomes().points) == self.runs.variants.decisive[0]
-        joint, alone = self._joint.plain.left_out_scores()[top], self._alone.plain.left_out_scores()
-        lead = np.nansum(joint - alone) if len(joint) == len(alone) else np.nansum(joint) - np.nansum(alone)
+        leads = _left_out_scores(self._joint.plain)[:, top] - _left_out_scores(self._alone.plain)
+        lead = np.nansum(np.clip(leads, -MOST_LEAD, MOST_LEAD))
         trust = float(expit(lead + BENEFIT_OF_DOUBT))
         return float(round(trust)) if min(trust, 1 - trust) < Mixture.NEGLIGIBLE else trust
+
+
+def _left_out_scores(region: Region) -> Array:
+    """How well the other trials predict each outcome (columns): each comparison's label, and its number."""
+    holds = region.history.outcomes().holds
+    scores = np.full((len(region.rule.comparisons), 2, len(holds)), np.nan)
+    for comparison, mixture in region.mixtures().items():
+        column, rows = region.rule.comparisons.index(comparison), region.fitted_rows(comparison)
+        chances = np.where(holds[rows, column], mixture.left_out, 1 - mixture.left_out)
+        scores[column, 0, rows] = np.log(np.maximum(chances, 1e-3))
+        if isinstance(graded := mixture.members.get("gp grades"), Mixture):
+            best = graded.members[max(graded.weights, key=graded.weights.__getitem__)]
+            assert isinstance(best, ProcessMember)
+            scores[column, 1, rows] = NUMBER_WEIGHT * best.process.left_out_densities()
+    return scores.reshape(-1, len(holds))
