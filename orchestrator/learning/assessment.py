@@ -34,8 +34,7 @@ class Assessor:
     def _read(self, count: int) -> Signs | None:
         strategy = self.strategy
         success = strategy.region.history.outcomes().success
-        rarer = int(min(success.sum(), (~success).sum()))
-        if not rarer or not strategy.evidence_suffices:
+        if success.all() or not success.any() or not strategy.evidence_suffices:
             return None
         points, volumes, chance = self._survey()
         # A strategy with a map of its own is judged by the default's models all the same.
@@ -58,7 +57,6 @@ class Assessor:
         return Signs(
             trials=strategy.trials,
             dims=self.cube.dims,
-            rarer=rarer,
             loss=_loss(volumes, claimed, firm),
             wide_loss=_loss(volumes, claimed, chance),
             hindsight=_loss(volumes, claimed_before, firm),

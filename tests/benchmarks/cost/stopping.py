@@ -25,7 +25,7 @@ def record(landscape, mode, seed, quality, cap, beyond):
         signs = player.learner._assessor.signs()
         if signs:
             true_f1 = f1(truth, player.predict(probes))
-            steps.append({"trials": player.runs, "f1": round(true_f1, 4), "signs": asdict(signs)})
+            steps.append({"trials": player.runs, "f1": round(float(true_f1), 4), "signs": asdict(signs)})
             needed = needed or (player.runs if true_f1 >= quality else None)
             stopped = stopped or player.learner.reached(quality)
     return {"volume": truth.mean(), "steps": steps}
