@@ -1,5 +1,7 @@
 """A model of one numerical output, for a comparison that needs several tests to decide it."""
 
+import math
+
 import numpy as np
 
 from orchestrator.campaign.fisher import SMALLEST
@@ -52,16 +54,15 @@ class Quantity:
             latent = marginals.mean[:, None] + np.outer(
                 np.sqrt(marginals.variance + self.process.kernel.noise), normals
             )
-            values = self._centre + self._unwarp(np.clip(latent * self._spread, -300, 300))
+            values = self._centre + self._unwarp(latent * self._spread)
         outputs: Array = np.exp(-np.clip(values, 0, UNDERFLOW)) if self._is_p_value else values
         return outputs
 
     def _unwarp(self, warped: Array) -> Array:
         warp = self._warp
-        width, sign = warp.unit * np.exp(warp.softness), 1 if warp.shape == "log" else -1
-        values: Array
-        if warp.shape in ("plain", "asinh"):
-            values = width * (warped if warp.shape == "plain" else np.sinh(warped))
-        else:
-            values = sign * (warp.edge + width) * np.expm1(sign * warped)
-        return values
+        width, sign = warp.unit * math.exp(warp.softness), 1 if warp.shape == "log" else -1
+        if warp.shape == "plain":
+            return width * warped
+        warped = np.clip(warped, -300, 300)  # so that sums and products of outputs stay finite
+        grown: Array = np.sinh(warped) if warp.shape == "asinh" else sign * np.expm1(sign * warped)
+        return (warp.edge + width) * grown
