@@ -148,6 +148,8 @@ class Agent:
                 break
             if (offer := Offer.parse(files.read(self.folder.offers / name))) is None:
                 continue
+            if offer.expires_at and time.time() > offer.expires_at:
+                continue
             if not fits(offer, self.deadline - now, whole_job, self.longest_seen):
                 too_long = True
                 continue

@@ -19,6 +19,7 @@ from orchestrator.campaign.settings import Settings
 from orchestrator.campaign.space import Point, Space, Value
 from orchestrator.campaign.table import explain
 from orchestrator.campaign.toml import read_tables
+from orchestrator.campaign.variants import VARIANT, Variants
 from orchestrator.errors import UserError
 from orchestrator.exchange.folder import Folder
 from orchestrator.exchange.messages import Checkpoint, Deck, Stage
@@ -38,8 +39,10 @@ class Campaign:
         self.space = Space(settings.parameters, settings.goal.constraints)
         self._check_names()
         self.rule = self._parse_rule()
+        self.variants = Variants(settings.variants, self.rule) if settings.variants else None
         self._stages = self.simulator.keyed_stages()
         known = [*settings.parameters, *settings.constants, *BUILT_IN_NAMES]
+        known += {name for variant in settings.variants for name in self.constants({VARIANT: variant})}
         self._templates = {
             name: rendering.Deck(decks[name].text, f"template {name}", known)
             for stage in self._stages.values()
@@ -107,6 +110,8 @@ class Campaign:
     def stage_keys(self) -> list[str]:
         """For each stage, a digest of all the text that decides what it computes."""
         keys = [digest(self._function.essence, self.settings.constants) if self._function else ""]
+        if variants := self.settings.variants:
+            keys = [digest(keys, {name: variant.constants for name, variant in variants.items()})]
         for key, stage in self._stages.items():
             templates = [self._commands[key][0], *(self._templates[name] for name in stage.templates)]
             used = {name for template in templates for name in template.names}
@@ -116,13 +121,27 @@ class Campaign:
             )
         return keys[1:]
 
+    def constants(self, point: Mapping[str, Any]) -> dict[str, Any]:
+        """Those of [constants], and of the point's variant. An imported run has none: it is a full one."""
+        if not self.variants:
+            return self.settings.constants
+        name = self.variants.check(point.get(VARIANT, self.variants.decisive[0]))
+        return {**self.settings.constants, "variant": name, **self.variants.by_name[name].constants}
+
+    def needs(self, point: Mapping[str, Any]) -> frozenset[str]:
+        """The rule's names that a run of this point must have values for."""
+        return self.variants.needs(point[VARIANT]) if self.variants and VARIANT in point else self.rule.names
+
     def values(self, parameters: Mapping[str, Any], outputs: Mapping[str, Any]) -> dict[str, Any]:
         """What the rule sees of a trial. Where a simulator echoes an input, the input counts."""
-        return {**outputs, **self.settings.constants, **parameters}
+        return {**outputs, **self.constants(parameters), **parameters}
 
-    def judge(self, parameters: Mapping[str, Any], outputs: Mapping[str, Any]) -> bool:
-        """Success or miss. Raises Unjudgeable."""
-        return self.rule.holds(self.values(parameters, outputs))
+    def judge(self, parameters: Mapping[str, Any], outputs: Mapping[str, Any]) -> bool | None:
+        """Success or miss, or None for a variant that does not settle it alone. Raises Unjudgeable."""
+        values = self.values(parameters, outputs)
+        if self.variants and VARIANT in parameters:
+            return self.variants.outcome(parameters[VARIANT], values)
+        return self.rule.holds(values)
 
     def unused_parameters(self) -> list[str]:
         """Those that reach neither the simulator nor the rule."""
@@ -155,8 +174,9 @@ class Campaign:
                 for name in stage.templates
             ]
             if self._function:
-                constants, result_file = self.settings.constants, self.simulator.result_file
-                decks.append(self._function.call(point, constants, str(self.root), result_file))
+                constants, result_file = self.constants(point), self.simulator.result_file
+                parameters = {name: point[name] for name in self.space.parameters}
+                decks.append(self._function.call(parameters, constants, str(self.root), result_file))
             saving = stage.checkpoint.model_dump(exclude={"restart"}) if stage.checkpoint else None
             checkpoint = Checkpoint(restart=restart, **saving) if saving else None
             work_key = digest(self.stage_keys[number], point)
@@ -165,19 +185,23 @@ class Campaign:
 
     def _check_names(self) -> None:
         settings = self.settings
-        for table, names in (("parameters", settings.parameters), ("constants", settings.constants)):
+        constants = {f"variants.{name}.constants": each.constants for name, each in settings.variants.items()}
+        constants["constants"] = settings.constants
+        built_in = ["campaign_dir", "python", "launcher", *["variant"] * bool(settings.variants)]
+        for table, names in (("parameters", settings.parameters), *constants.items()):
             for name in names:
                 if not name.isidentifier() or name.startswith("_"):
                     raise UserError(
                         f"{table}.{name}: a name has letters, digits and _, and starts with a letter."
                     )
-                if name in ("campaign_dir", "python", "launcher"):
+                if name in built_in:
                     raise UserError(f"{table}.{name}: that name is built in. Choose another.")
-        for name, value in settings.constants.items():
-            if not isinstance(value, Value) or value != value or value in (float("inf"), float("-inf")):
-                raise UserError(f"constants.{name}: must be text, a finite number or true/false.")
-        for name in sorted(settings.parameters.keys() & settings.constants.keys()):
-            raise UserError(f"constants.{name}: is also a parameter. Rename one.")
+        for table, values in constants.items():
+            for name, value in values.items():
+                if not isinstance(value, Value) or value != value or value in (float("inf"), float("-inf")):
+                    raise UserError(f"{table}.{name}: must be text, a finite number or true/false.")
+                if name in settings.parameters:
+                    raise UserError(f"{table}.{name}: is also a parameter. Rename one.")
         for name in sorted(self.simulator.outputs.keys() & {*settings.parameters, *settings.constants}):
             raise UserError(f"simulator.outputs.{name}: is also a parameter or a constant. Rename one.")
 
@@ -206,6 +230,7 @@ class Campaign:
         """Every choice once, so that a value which cannot be quoted is refused now, not days in."""
         first = self.example_point()
         choices = [(name, choice) for name, p in self.space.parameters.items() for choice in p.choices or ()]
+        choices += [(VARIANT, name) for name in self.settings.variants]
         middle: Point = {
             name: (int if p.integer else float)(0.41 * p.bounds[0] + 0.59 * p.bounds[1])
             for name, p in self.space.parameters.items()

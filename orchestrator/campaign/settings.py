@@ -1,15 +1,15 @@
 """campaign.toml as a whole, table by table."""
 
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
 from pydantic import Field, NonNegativeInt
 
+from orchestrator.campaign.budget import Budget
 from orchestrator.campaign.cluster import Cluster
 from orchestrator.campaign.simulator import RelativePath, Simulator
 from orchestrator.campaign.space import Parameter
 from orchestrator.campaign.table import Table
-
-MAX_TRIALS = 1_000_000
+from orchestrator.campaign.variants import Variant
 
 
 class Goal(Table):
@@ -17,14 +17,12 @@ class Goal(Table):
     constraints: list[str] = Field(default_factory=list)
 
 
-class Budget(Table):
-    trials: Annotated[int, Field(ge=0, le=MAX_TRIALS)]
-
-
 class Learning(Table):
     strategy: str = "auto"
     seed: NonNegativeInt = 0
     options: dict[str, Any] = Field(default_factory=dict)
+    first: list[dict[str, Any]] = Field(default_factory=list)
+    use_cost: bool = True
 
     @property
     def ignores_results(self) -> bool:
@@ -46,6 +44,7 @@ class Settings(Table):
     goal: Goal
     budget: Budget
     constants: dict[str, Any] = Field(default_factory=dict)
+    variants: dict[str, Variant] = Field(default_factory=dict)
     cluster: Cluster = Field(default_factory=Cluster)
     learner: Learning = Field(default_factory=Learning)
     files: Files = Field(default_factory=Files)

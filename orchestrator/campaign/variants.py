@@ -10,6 +10,7 @@ from orchestrator.campaign.table import Table, explain, suggest
 from orchestrator.errors import UserError
 
 MAX_VARIANTS = 12
+VARIANT = "_variant"  # the key under which a point names its variant
 
 
 class Variant(Table):

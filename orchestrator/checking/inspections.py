@@ -32,7 +32,7 @@ def inspect_campaign(campaign: Campaign) -> Iterator[Finding]:
     edits.vet(campaign)
     settings, simulator = campaign.settings, campaign.simulator
     yield Finding(
-        f"{counted(len(settings.parameters), 'parameter')}, {counted(settings.budget.trials, 'trial')}, "
+        f"{counted(len(settings.parameters), 'parameter')}, {settings.budget}, "
         f"success when {campaign.rule.text}"
     )
     for name in campaign.unused_parameters():

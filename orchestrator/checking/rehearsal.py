@@ -9,9 +9,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from orchestrator.campaign.budget import Budget
 from orchestrator.campaign.campaign import Campaign
-from orchestrator.campaign.settings import Budget
 from orchestrator.campaign.space import Point
+from orchestrator.campaign.variants import VARIANT
 from orchestrator.errors import UserError
 from orchestrator.exchange import files
 from orchestrator.exchange.folder import CANCEL, STOP, Folder
@@ -45,6 +46,7 @@ def new_folder(campaign: Campaign) -> Folder:
 def rehearse(campaign: Campaign, point: Point, folder: Folder) -> Trial:
     """Returns the trial once it has ended and its job has left the queue."""
     campaign = _for_one_trial(campaign)
+    point = {**point, VARIANT: campaign.variants.decisive[0]} if campaign.variants else point
     # On a local disk, since SQLite may not be safe beside a campaign that uses Postgres.
     with tempfile.TemporaryDirectory() as scratch:
         url = json.dumps(f"sqlite:///{Path(scratch, 'store')}", ensure_ascii=False)

@@ -1,12 +1,14 @@
 """The commands. Each imports what it needs when called, so that `--help` and `status` stay light."""
 
+import atexit
+import gc
 import io
 import os
 import sys
 
 import typer
 
-from orchestrator.cli import amend, check, logs, report, run, start, status, tables, trials
+from orchestrator.cli import amend, audit, check, logs, report, run, start, status, tables, trials
 from orchestrator.errors import Replaced, UserError
 from orchestrator.report.text import printable
 
@@ -32,6 +34,7 @@ for command in (
     report.report,
     amend.retry,
     amend.exclude,
+    audit.audit,
 ):
     app.command("import" if command is tables.import_runs else None)(command)
 
@@ -43,6 +46,7 @@ def main() -> None:
     os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1", MKL_NUM_THREADS="1")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # for Greek names where the locale has none
+    atexit.register(gc.freeze)  # spares a last search of every object, whose memory is about to go anyway
     try:
         app(prog_name="orchestrator")
     except (UserError, Replaced, OSError) as error:

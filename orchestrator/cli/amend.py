@@ -20,7 +20,7 @@ def retry(
     folder, numbers = folder_and_trials(words)
     if not (numbers or failed):
         raise UserError("Name the trials by number, or give --failed.")
-    _send(folder, "retry", numbers=numbers, failed=failed, from_start=from_start)
+    send(folder, "retry", numbers=numbers, failed=failed, from_start=from_start)
 
 
 def exclude(
@@ -31,10 +31,10 @@ def exclude(
     folder, numbers = folder_and_trials(words)
     if not numbers:
         raise UserError("Name the trials by number. `orchestrator trials` lists them.")
-    _send(folder, "include" if undo else "exclude", numbers=numbers)
+    send(folder, "include" if undo else "exclude", numbers=numbers)
 
 
-def _send(folder: Folder, action: str, **arguments: Any) -> None:
+def send(folder: Folder, action: str, **arguments: Any) -> None:
     from orchestrator.scheduler import requests
     from orchestrator.store import opening, summary
 

@@ -66,7 +66,7 @@ def check(
 
 def _point(campaign: "Campaign", settings: list[str]) -> "Point":
     from orchestrator.campaign.table import suggest
-    from orchestrator.scheduler.adviser import learner_for
+    from orchestrator.scheduler.translation import learner_for
     from orchestrator.tabular.cells import Cells
 
     space = campaign.space
@@ -132,14 +132,14 @@ def _try(campaign: "Campaign", point: "Point", place: str) -> None:
             ),
         )
     work = scratch.work(1, trial.attempts)
-    if trial.success is None:
+    if trial.state == "failed":
         raise UserError(f"The trial failed ({trial.cause}): {trial.message}\nIts files are in {work}")
     if trial.message:
         _line("warning", "trial", trial.message)
     _line(
         "ok",
         "trial",
-        f"a {'success' if trial.success else 'miss'}, after {trial.seconds:.1f} s. Its files are in {work}",
+        f"a {trial.verdict}, after {trial.seconds:.1f} s. Its files are in {work}",
     )
     table = scratch.root / "trial.csv"
     with table.open("w", encoding="utf-8", newline="") as file:

@@ -1,5 +1,6 @@
 """`status`."""
 
+import gc
 import json
 import sys
 import time
@@ -20,6 +21,8 @@ def status(
     as_json: Annotated[bool, typer.Option("--json", help="One JSON object on a line.")] = False,
 ) -> None:
     """Show the scheduler, jobs, trials, budget, best models and recent failures."""
+    if not watch:
+        gc.disable()  # Most of the time goes to imports, and a third of that to collecting what they make.
     from orchestrator.store import opening, summary
 
     folder, store = folder_at(directory), None

@@ -1,11 +1,12 @@
 """A campaign's summary, for people."""
 
+import time
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 import typer
 
-from orchestrator.report.text import printable
+from orchestrator.report.text import percent, printable
 
 BAR_WIDTH = 24
 BEST_MEMBERS = 3
@@ -23,14 +24,13 @@ def describe(summary: Mapping[str, Any], colour: bool) -> str:
 
 
 def _rows(summary: Mapping[str, Any]) -> Iterator[tuple[str, str, str | None]]:
-    trials, jobs, budget = summary["trials"], summary["jobs"], summary["budget"]
+    trials, jobs = summary["trials"], summary["jobs"]
     yield "scheduler", *_scheduler(summary)
     if summary["halted"]:
         yield "halted", summary["halted"], "red"
     if summary["refused_edit"]:
         yield "edit", f"not taken up: {summary['refused_edit']}", "yellow"
-    filled = min(BAR_WIDTH, BAR_WIDTH * budget["used"] // max(1, budget["trials"]))
-    yield "budget", f"[{'#' * filled:.<{BAR_WIDTH}}] {budget['used']} of {budget['trials']} trials", None
+    yield "budget", "\n".join(_budget(summary)), None
     extras = {
         "imported": summary["imported"],
         "on offer": summary["offered"],
@@ -38,6 +38,7 @@ def _rows(summary: Mapping[str, Any]) -> Iterator[tuple[str, str, str | None]]:
     }
     yield "trials", _counted(trials) + _aside(_counted({k: n for k, n in extras.items() if n})), None
     yield "outcomes", _outcomes(summary), None
+    yield from _map(summary)
     yield "jobs", _counted(jobs) + _aside(", ".join(summary["queue_reasons"]), "waiting for: "), None
     if summary["job_trouble"] and not summary["halted"]:
         yield "job trouble", summary["job_trouble"], "yellow"
@@ -59,18 +60,57 @@ def _scheduler(summary: Mapping[str, Any]) -> tuple[str, str | None]:
         stopping = "; stopped, so nothing new starts" if summary["stopped"] else ""
         return f"running on {owner['host']} (process {owner['pid']}){stopping}", "green"
     if summary["finished"]:
-        why = "every point has been run" if summary["exhausted"] else "the budget is spent"
-        return f"finished: {why}", "green"
+        return f"finished: {summary['no_more_because']}", "green"
     if summary["stopped"]:
         return "stopped; `orchestrator resume` continues the campaign", "yellow"
-    last_seen = _ago(summary["seconds_since_heartbeat"])
-    return f"not running (last seen {last_seen}); `orchestrator resume` continues the campaign", "red"
+    last_seen = _duration(summary["seconds_since_heartbeat"])
+    return f"not running (last seen {last_seen} ago); `orchestrator resume` continues the campaign", "red"
+
+
+def _budget(summary: Mapping[str, Any]) -> Iterator[str]:
+    budget = summary["budget"]
+    for used, limit, unit in (
+        (budget["used"], budget["trials"], "trials"),
+        (round(budget["core_hours_used"], 2), budget["core_hours"], "core-hours"),
+    ):
+        if limit is not None:
+            filled = min(BAR_WIDTH, int(BAR_WIDTH * used / limit) if limit else BAR_WIDTH)
+            yield f"[{'#' * filled:.<{BAR_WIDTH}}] {used:.7g} of {limit:.7g} {unit}"
+    if budget["until"]:
+        yield f"until {budget['until'].replace('T', ' ')}"
+    working = not (summary["finished"] or summary["stopped"] or summary["halted"])
+    if working and (left := (summary["expected_end"] or 0) - time.time()) > 0:
+        yield f"{'at most about' if budget['quality'] else 'about'} {_duration(left)} to go, if all slots stay filled"
+
+
+def _map(summary: Mapping[str, Any]) -> Iterator[tuple[str, str, str | None]]:
+    if found := summary["assessment"]:
+        volume, low, high = (percent(found[key]) for key in ("volume", "volume_low", "volume_high"))
+        yield "region", f"{volume} of the space ({low} to {high})", None
+        aim = summary["budget"]["quality"]
+        quality = (
+            f"F1 about {found['quality']:.2f} ({found['quality_low']:.2f} to {found['quality_high']:.2f})"
+        )
+        yield "map quality", quality + (f", aiming for {aim:g}" if aim else ""), None
+    right, wrong, expected = summary["audit"].values()
+    if right or wrong:
+        yield (
+            "audit",
+            f"{right} of {right + wrong} came out as the map said; it expected {expected:.1f}",
+            None,
+        )
+    for warning in summary["warnings"]:
+        yield "hint", warning, "yellow"
 
 
 def _outcomes(summary: Mapping[str, Any]) -> str:
-    completed, successes = summary["trials"]["completed"], summary["successes"]
-    text = _counted({"success": successes, "miss": completed - successes})
-    if completed >= min(ONE_SIDED_AFTER, max(1, summary["budget"]["trials"])) and successes in (0, completed):
+    successes, misses = summary["successes"], summary["misses"]
+    partial = summary["trials"]["completed"] - successes - misses
+    text = _counted(
+        {"success": successes, "miss": misses} | ({"of a partial variant": partial} if partial else {})
+    )
+    telling = successes + misses >= (1 if summary["finished"] else ONE_SIDED_AFTER)
+    if telling and not (successes and misses) and not summary["assessment"]:
         finding = "every trial is a success" if successes else "no success found"
         return f"{text}: {finding}" + (
             "; check the rule and the bounds" if summary["finished"] else " yet, still exploring"
@@ -78,11 +118,11 @@ def _outcomes(summary: Mapping[str, Any]) -> str:
     return text
 
 
-def _ago(seconds: float) -> str:
+def _duration(seconds: float) -> str:
     for unit, length in (("d", 86400), ("h", 3600), ("min", 60)):
         if seconds >= 2 * length:
-            return f"{seconds / length:.0f} {unit} ago"
-    return f"{seconds:.0f} s ago"
+            return f"{seconds / length:.0f} {unit}"
+    return f"{seconds:.0f} s"
 
 
 def _counted(counts: Mapping[str, int]) -> str:

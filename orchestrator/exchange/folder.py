@@ -59,6 +59,9 @@ class Folder:
     def trial(self, number: int) -> Path:
         return self.trials / f"{number:05d}"
 
+    def has_trial(self, number: int) -> bool:
+        return self.trial(number).exists()
+
     def work(self, trial: int, attempt: int) -> Path:
         return self.trial(trial) / f"attempt-{attempt}"
 

@@ -98,6 +98,7 @@ class Offer:
     seconds_expected: float | None = None
     needs_whole_job: bool = False
     oldest_usable_attempt: int = 1
+    expires_at: float | None = None  # so that a budget by date holds while the scheduler is down
     version: int = VERSION
 
     @classmethod

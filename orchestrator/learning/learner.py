@@ -12,7 +12,7 @@ from threadpoolctl import ThreadpoolController
 
 from orchestrator.campaign.rule import Rule
 from orchestrator.campaign.space import Space
-from orchestrator.campaign.variants import Variants
+from orchestrator.campaign.variants import VARIANT, Variants
 from orchestrator.errors import UserError
 from orchestrator.learning.arrays import Array, blocks
 from orchestrator.learning.assessment import Assessor
@@ -26,7 +26,7 @@ from orchestrator.learning.quality import Assessment, assessed, is_reached
 from orchestrator.learning.strategies import make_strategy
 from orchestrator.learning.strategies.base import Pick
 from orchestrator.learning.variants.choice import AutoWithVariants, decisive_runs, in_turn
-from orchestrator.learning.variants.runs import VARIANT, Runs
+from orchestrator.learning.variants.runs import Runs
 
 MOST_AT_ONCE = 64  # Larger requests are met in rounds, each with its own candidates.
 

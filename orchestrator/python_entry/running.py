@@ -40,7 +40,9 @@ def run(
     parameters: Mapping[str, Any],
     *,
     success: str = calling.SINGLE_OUTPUT,
-    trials: int,
+    trials: int | None = None,
+    budget: Mapping[str, Any] | None = None,
+    variants: Mapping[str, Any] | None = None,
     folder: str | os.PathLike[str] | None = None,
     client: "Client | None" = None,
     cluster: Mapping[str, Any] | None = None,
@@ -49,6 +51,7 @@ def run(
     constraints: Sequence[str] = (),
     strategy: str = "auto",
     seed: int = 0,
+    first: Sequence[Mapping[str, Any]] = (),
     keep_results: bool = False,
     quiet: bool = False,
 ) -> CampaignView:
@@ -57,7 +60,8 @@ def run(
     `function` takes the parameters by name, or one dictionary, and returns a dictionary of outputs or one
     value, which `success` knows as `result`. `parameters` are as `Learner` takes them. Calling again with the
     same `folder` continues the campaign; the default is `NAME-campaign`, after the function. `client` is a
-    Dask client, `cluster` the [cluster] table of campaign.toml, and `store` a database URL. `keep_results`
+    Dask client, `budget`, `variants` and `cluster` are those tables of campaign.toml,
+    and `store` a database URL. `keep_results`
     says that the trials so far still hold although the function was edited.
     """
     if not callable(function):
@@ -70,12 +74,13 @@ def run(
         "simulator": {"function": FUNCTION_FILE},
         "goal": {"success": success, "constraints": list(constraints)},
         "cluster": _cluster_table(cluster or {}, client),
-        "budget": {"trials": trials},
-        "learner": {"strategy": strategy, "seed": seed},
+        "variants": dict(variants or {}),
+        "budget": dict(budget or {}) | ({} if trials is None else {"trials": trials}),
+        "learner": {"strategy": strategy, "seed": seed, "first": list(map(dict, first))},
         "store": _store_table(place, store),
     }
-    _check_arguments(function, dict.fromkeys(space), constants or {})
     campaign = Campaign.from_tables(place.root, tables, [Deck(FUNCTION_FILE, shipping.pack(function))])
+    _check_arguments(function, dict.fromkeys(space), campaign.constants({}))
 
     def prepare(scheduler: Scheduler) -> None:
         try:

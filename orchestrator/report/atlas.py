@@ -14,13 +14,13 @@ from scipy.stats import qmc
 from orchestrator.learning import Learner
 from orchestrator.learning.arrays import Array
 from orchestrator.learning.cube import Cube
+from orchestrator.learning.quality import Assessment
 from orchestrator.report.relief import relief
 from orchestrator.report.results import Results
 from orchestrator.report.scales import Scale, cell_of, middles
 from orchestrator.report.text import percent
 from orchestrator.store.records import Trial
 
-LIKELY, POSSIBLE = 0.9, 0.1  # Between these, the map is undecided.
 REDRAWS = 1024
 NEGLIGIBLE = 0.01  # influence
 WORTH_OF_FAILURES = 0.15  # as much influence as this, when choosing the axes of a map
@@ -44,19 +44,6 @@ class View:
         """Where the colour scale ends. A small region would otherwise leave a projection blank."""
         highest = np.nanmax(self.success, initial=0) if self.averaged else 1
         return next(top for top in (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1) if highest <= top + 1e-9)
-
-
-@dataclass(frozen=True)
-class Volume:
-    """Shares of the allowed space: where success is likelier than not, likely, and possible."""
-
-    best: float
-    likely: float
-    possible: float
-
-    @classmethod
-    def of(cls, chances: Array) -> "Volume":
-        return cls(*(float(np.mean(chances > level)) for level in (0.5, LIKELY, POSSIBLE)))
 
 
 class Atlas:
@@ -112,16 +99,16 @@ class Atlas:
         return self.risk(self.sample)
 
     @cached_property
-    def volume(self) -> Volume:
-        return Volume.of(self.chances)
+    def assessment(self) -> Assessment | None:
+        return self.results.learner.assess() if self.results.has_boundary else None
 
     @property
     def headline(self) -> str:
         if not self.results.has_boundary:
             return self.results.why_no_boundary
-        if not self.volume.best:
+        if not (self.assessment and self.assessment.volume):
             return "The success region is too small, or too uncertain, to measure yet."
-        return f"The success region fills about {percent(self.volume.best)} of the space."
+        return f"The success region fills about {percent(self.assessment.volume)} of the space."
 
     @cached_property
     def members(self) -> Array:

@@ -26,10 +26,12 @@ from orchestrator.report.usage import Span
 
 MOST_MODELS = 6
 _MODEL_COLOURS = (SUCCESS, SURFACE, "#2a9d8f", "#e9b44c", "#b5651d", "#8e6bb0")
+PARTIAL = "#a9b4c2"
 _SPAN_COLOURS = {
     "success": SURFACE,
     "miss": "#dccfb8",
     "failed": FAILURE,
+    "partial": PARTIAL,
     "interrupted": "#e9a23b",
     "running": "#8fbf9f",
 }
@@ -43,18 +45,14 @@ def progress(results: Results, milestones: Sequence[Milestone]) -> Figure:
     for axes in rest:
         trials = [each.trials for each in milestones]
         best, low, high = np.array(
-            [(m.volume.best, m.volume.likely, m.volume.possible) for m in milestones]
+            [(a.volume, a.volume_low, a.volume_high) for a in (m.assessment for m in milestones)]
         ).T
-        axes.plot(trials, best, "o-", color=SUCCESS, markersize=3.5, label="likelier than not")
-        axes.fill_between(trials, low, high, color=SHADES(0.4), label="near certain to possible")
+        axes.plot(trials, best, "o-", color=SUCCESS, markersize=3.5, label="volume")
+        axes.fill_between(trials, low, high, color=SHADES(0.4), label="80% interval")
         axes.set(ylabel="share of the space", ylim=(0, 1.3 * high.max() or 1))
         axes.yaxis.set_major_formatter(PercentFormatter(1))
-    for label, outcome, colour in (
-        ("success", True, SUCCESS),
-        ("miss", False, MISS),
-        ("failed", None, FAILURE),
-    ):
-        if (counts := np.cumsum([0, *(trial.success is outcome for trial in results.ended)]))[-1]:
+    for label, colour in (("success", SUCCESS), ("miss", MISS), ("failed", FAILURE), ("partial", PARTIAL)):
+        if (counts := np.cumsum([0, *(trial.verdict == label for trial in results.ended)]))[-1]:
             tally.step(range(len(counts)), counts, where="post", color=colour, label=label)
     tally.set(ylabel="trials so far", ylim=(0, None))
     tally.yaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))

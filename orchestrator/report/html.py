@@ -9,7 +9,6 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from orchestrator.report import drawing, listings, maps, panels, text, usage
-from orchestrator.report.atlas import LIKELY, POSSIBLE
 from orchestrator.report.findings import Findings
 from orchestrator.tabular.writing import table_cell, trial_rows
 
@@ -50,8 +49,6 @@ def render_page(findings: Findings) -> str:
             picture=picture,
             held_at=maps.held_at,
             duration=text.duration,
-            likely=LIKELY,
-            possible=POSSIBLE,
             near=maps.NEAR,
             paired=panels.paired(findings.atlas),
             rows=[row[:-2][: MOST_COLUMNS - 2] + row[-2:] for row in rows],

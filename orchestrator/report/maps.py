@@ -15,7 +15,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import PercentFormatter
 
 from orchestrator.learning.arrays import Array
-from orchestrator.report.atlas import LIKELY, POSSIBLE, Atlas, View
+from orchestrator.report.atlas import Atlas, View
 from orchestrator.report.drawing import (
     FAILURE,
     FORBIDDEN,
@@ -33,6 +33,7 @@ from orchestrator.report.scales import Scale, middles
 from orchestrator.report.text import shorten
 
 NEAR = 0.15  # of each other parameter's range: the trials that a slice shows
+LIKELY, POSSIBLE = 0.9, 0.1  # Between these, the map is in doubt.
 _BOUNDARY: dict[str, Any] = {"color": SUCCESS, "linewidth": 1.4}
 _DOUBT: dict[str, Any] = {"color": SUCCESS, "linewidth": 0.6, "linestyle": "--"}
 

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from orchestrator.report.atlas import Atlas, Volume
-from orchestrator.scheduler.adviser import as_result, learner_for
+from orchestrator.learning.quality import Assessment
+from orchestrator.report.atlas import Atlas
+from orchestrator.scheduler.translation import as_result, learner_for
 
 REFITS, FEWEST_TRIALS, SAMPLES = 7, 8, 4096
 
@@ -13,7 +14,7 @@ REFITS, FEWEST_TRIALS, SAMPLES = 7, 8, 4096
 @dataclass(frozen=True)
 class Milestone:
     trials: int
-    volume: Volume
+    assessment: Assessment
     changed: float  # the share of the space on which today's map gives the other verdict
     weights: dict[str, float]
 
@@ -21,18 +22,19 @@ class Milestone:
 def find_milestones(atlas: Atlas) -> list[Milestone]:
     """The last is today's map."""
     results = atlas.results
-    if not results.has_boundary:
+    if not atlas.assessment:
         return []
     outcomes = [trial.success for trial in results.ended]
-    first = max(FEWEST_TRIALS, outcomes.index(True) + 1, outcomes.index(False) + 1)
+    first = max([FEWEST_TRIALS, *(outcomes.index(each) + 1 for each in (True, False) if each in outcomes)])
     counts = np.unique(np.linspace(np.sqrt(first), np.sqrt(len(outcomes)), REFITS + 1) ** 2 + 0.5).astype(int)
     # A small region takes more samples to measure.
-    sample = atlas.sample[: int(np.clip(100 / max(atlas.volume.best, 1e-9), SAMPLES, 4 * SAMPLES))]
+    sample = atlas.sample[: int(np.clip(100 / max(atlas.assessment.volume, 1e-9), SAMPLES, 4 * SAMPLES))]
     today = atlas.chances[: len(sample)] > 0.5
     learner, taken, milestones = learner_for(results.campaign), 0, []
     for count in dict.fromkeys(int(n) for n in counts if first <= n < len(outcomes)):
         learner.ingest([as_result(results.campaign, trial) for trial in results.ended[taken:count]])
         chances, taken = atlas.chance(sample, learner), count
         changed = float(np.mean((chances > 0.5) != today))
-        milestones.append(Milestone(count, Volume.of(chances), changed, learner.weights()))
-    return [*milestones, Milestone(len(outcomes), atlas.volume, 0, results.learner.weights())]
+        if assessment := learner.assess():
+            milestones.append(Milestone(count, assessment, changed, learner.weights()))
+    return [*milestones, Milestone(len(outcomes), atlas.assessment, 0, results.learner.weights())]

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
     from orchestrator.learning import Learner
     from orchestrator.learning.arrays import Array
-    from orchestrator.report.atlas import Volume
+    from orchestrator.learning.quality import Assessment
     from orchestrator.report.findings import Findings
 
 FORMATS = ("png", "pdf", "svg")
@@ -70,10 +70,9 @@ class CampaignView:
         return self._findings.atlas.headline
 
     @property
-    def volume(self) -> "Volume":
-        """Shares of the space where success has more than 50% (`best`), 90% (`likely`) and 10% (`possible`)."""
-        self._results.require_outcomes()
-        return self._findings.atlas.volume
+    def assessment(self) -> "Assessment | None":
+        """The region's volume and the map's quality, with intervals. None until both outcomes are seen."""
+        return self._findings.atlas.assessment
 
     def map(self, x: str, y: str | None = None, at: Mapping[str, Any] | None = None) -> "Figure":
         """Along one or two parameters. Others are averaged over, or with `at` held: at the values

@@ -8,9 +8,9 @@ from orchestrator.campaign.campaign import Campaign
 from orchestrator.errors import UserError
 from orchestrator.exchange.folder import Folder
 from orchestrator.exchange.messages import Cause
-from orchestrator.scheduler.adviser import as_result, learner_for
+from orchestrator.scheduler.translation import as_result, learner_for
 from orchestrator.store import opening
-from orchestrator.store.records import Attempt, Trial
+from orchestrator.store.records import Attempt, Trial, TrialState
 from orchestrator.store.store import Store
 
 if TYPE_CHECKING:
@@ -32,7 +32,7 @@ class Results:
         self.ended = sorted(ended, key=lambda trial: trial.end_order or 0)
         self.successes = [trial for trial in self.ended if trial.success]
         self.misses = [trial for trial in self.ended if trial.success is False]
-        self.failures = [trial for trial in self.ended if trial.success is None]
+        self.failures = [trial for trial in self.ended if trial.state == TrialState.FAILED]
 
     @classmethod
     def read(cls, folder: Folder, store: Store | None = None) -> Self:
@@ -44,20 +44,23 @@ class Results:
         assert header
         return cls(Campaign.from_snapshot(folder.root, header.snapshot), trials, attempts, header.heartbeat)
 
-    @property
+    @cached_property
     def has_boundary(self) -> bool:
-        return bool(self.successes and self.misses)
+        if self.successes and self.misses:
+            return True
+        # Cheap runs and single tests have no outcomes of their own, and may still show where it lies.
+        return bool(self.campaign.variants and self.learner.assess())
 
     @property
     def why_no_boundary(self) -> str:
         if self.successes:
             return "Every completed trial is a success, so there is no boundary to draw."
-        if self.misses:
+        if len(self.failures) < len(self.ended):
             return "No success has been found, so there is no region to draw."
         return "No trial has completed, so there is nothing to learn from."
 
     def require_outcomes(self) -> None:
-        if not (self.successes or self.misses):
+        if len(self.failures) == len(self.ended):
             raise UserError(
                 f"{self.why_no_boundary} `orchestrator run` or `orchestrator import` adds trials."
             )

@@ -27,7 +27,7 @@ class Span:
     end: float
     cores: int
     cause: str
-    kind: str  # success, miss, failed, interrupted or running
+    kind: str  # success, miss, partial, failed, interrupted or running
 
     @property
     def core_hours(self) -> float:
@@ -35,9 +35,7 @@ class Span:
 
 
 def find_spans(attempts: Sequence[Attempt], trials: Sequence[Trial], last_heard: float) -> list[Span]:
-    outcomes = {
-        trial.number: {True: "success", False: "miss", None: "failed"}[trial.success] for trial in trials
-    }
+    outcomes = {trial.number: trial.verdict if trial.ended else "interrupted" for trial in trials}
     busy: list[tuple[float, int]] = []
     free: list[int] = []
     spans = []

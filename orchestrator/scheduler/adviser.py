@@ -1,39 +1,22 @@
 """The learner, on a thread of its own so that a refit never delays recording results."""
 
+import math
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from threading import Thread
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from orchestrator.campaign.campaign import Campaign
 from orchestrator.campaign.space import Point
-from orchestrator.store.records import OpenOffer, Trial, TrialState
+from orchestrator.scheduler.translation import as_result, learner_for
+from orchestrator.store.records import OpenOffer, Trial
 
 if TYPE_CHECKING:
     from orchestrator.learning import Learner
 
 
-def learner_for(campaign: Campaign) -> "Learner":
-    from orchestrator.learning import Learner  # a second of imports, which an idle pass need not pay
-
-    learning = campaign.settings.learner
-    return Learner(
-        campaign.space,
-        campaign.rule.text,
-        strategy=learning.strategy,
-        seed=learning.seed,
-        options=learning.options,
-    )
-
-
-def as_result(campaign: Campaign, trial: Trial) -> dict[str, Any]:
-    """An ended trial, as `Learner.ingest` takes it."""
-    if trial.state != TrialState.COMPLETED:
-        return {**trial.parameters, "_failed": True}
-    values = campaign.values(trial.parameters, trial.outputs or {})
-    result = {name: values[name] for name in (*trial.parameters, *campaign.rule.names)}
-    return result | ({"_cost": trial.seconds * campaign.cluster.cores} if trial.seconds else {})
+SLOW_QUANTILE = 0.9
 
 
 @dataclass(frozen=True)
@@ -46,15 +29,22 @@ class Question:
     offers: Sequence[OpenOffer]  # in the order in which agents claim them
     stale: int  # how many of them, from the front, to replace if the results make a difference
     room: int
+    wants_models: bool
+
+
+class Pick(NamedTuple):
+    point: Point
+    reason: str
+    seconds: float | None = None
 
 
 @dataclass(frozen=True)
 class Advice:
     question: Question
     replaces: Sequence[OpenOffer]
-    picks: Sequence[tuple[Point, str]]  # with the reason for each, best first
+    picks: Sequence[Pick]  # best first
     ran_out: bool
-    weights: dict[str, float]
+    findings: dict[str, Any]  # fields of the campaign's Standing
 
 
 class Adviser:
@@ -105,20 +95,42 @@ class Adviser:
         # The offers further back will be replaced before their turn, so the new front does not avoid them.
         stale = question.stale if learner.adaptive else 0
         picks = self._suggest(learner, stale)
-        front = [point for point, _ in picks]
+        front = [pick.point for pick in picks]
         replaces = [o for rank, o in enumerate(question.offers) if rank < stale or o.parameters in front]
         kept = [offer.parameters for offer in question.offers if offer not in replaces]
         self._held += [point["_id"] for point in learner.adopt(kept)]
         wanted = question.room + len(replaces)
         picks += self._suggest(learner, wanted - len(picks))
-        # Weights take a refit, which only a learner that uses its models has done already.
-        weights = (
-            {name: float(weight) for name, weight in learner.weights().items()} if learner.adaptive else {}
-        )
-        return Advice(question, replaces, picks, len(picks) < wanted, weights)
+        findings: dict[str, Any] = {}
+        if question.wants_models:
+            seconds, findings = _durations(
+                learner, [pick.point for pick in picks] + [*question.in_flight, *kept]
+            )
+            picks = [pick._replace(seconds=each) for pick, each in zip(picks, seconds, strict=False)]
+            findings |= _state_of_the_map(learner, campaign.settings.budget.quality)
+        return Advice(question, replaces, picks, len(picks) < wanted, findings)
 
-    def _suggest(self, learner: "Learner", count: int) -> list[tuple[Point, str]]:
+    def _suggest(self, learner: "Learner", count: int) -> list[Pick]:
         points = learner.suggest(count)
         ids = [point.pop("_id") for point in points]
         self._held += ids
-        return list(zip(points, map(learner.reason, ids), strict=True))
+        return list(map(Pick, points, map(learner.reason, ids)))
+
+
+def _durations(learner: "Learner", points: list[Point]) -> tuple[Sequence[float | None], dict[str, float]]:
+    """Each point's, and what they say of trials to come: the learner favours cheap points, so these are fair."""
+    seconds = learner.predict_cost(points).tolist() if points else []
+    if not seconds or math.isnan(seconds[0]):
+        return [None] * len(points), {}
+    slow = float(learner.predict_cost(points, SLOW_QUANTILE).sum())
+    return seconds, {"typical_seconds": sum(seconds) / len(seconds), "overrun": slow / sum(seconds)}
+
+
+def _state_of_the_map(learner: "Learner", quality: float | None) -> dict[str, Any]:
+    assessment = learner.assess()
+    return {
+        "weights": {name: float(weight) for name, weight in learner.weights().items()},
+        "assessment": assessment and asdict(assessment),
+        "quality_reached": bool(quality and learner.reached(quality)),
+        "warnings": learner.warnings(),
+    }

@@ -5,12 +5,13 @@ from importlib.util import find_spec
 
 from orchestrator.backends import backend_for
 from orchestrator.campaign.campaign import Campaign
+from orchestrator.campaign.variants import VARIANT
 from orchestrator.errors import UserError
 from orchestrator.exchange.folder import Folder
 from orchestrator.exchange.messages import Cause
 from orchestrator.scheduler import health, verdicts
-from orchestrator.scheduler.adviser import learner_for
 from orchestrator.scheduler.ledger import Ledger
+from orchestrator.scheduler.translation import learner_for
 from orchestrator.store.records import Trial, TrialState
 
 _NEW_FOLDER = (
@@ -59,7 +60,7 @@ def accept(ledger: Ledger, old: Campaign, new: Campaign, keep_results: bool) -> 
             if not trial.imported and new.space.contains(trial.parameters):
                 ledger.put(verdicts.reopened(ledger, trial, from_start=False))
     health.start_afresh(ledger)
-    ledger.stand(exhausted=False, revision=ledger.standing.revision + 1)
+    ledger.stand(exhausted=False, quality_reached=False, revision=ledger.standing.revision + 1)
     ledger.changes.snapshot = new.snapshot
     ledger.note(
         "campaign.toml has changed" + (f"; {len(rejudged)} trials are judged anew" if rejudged else "")
@@ -74,6 +75,12 @@ def _refuse_what_voids(ledger: Ledger, old: Campaign, new: Campaign, keep_result
                 f"parameters.{name}: was {'removed' if name in before else 'added'}, so the trials so far no longer "
                 f"describe this space. Undo the edit, or {_NEW_FOLDER}."
             )
+    used = {trial.parameters.get(VARIANT) for trial in ledger.trials.values()}
+    used |= {offer.parameters.get(VARIANT) for offer in ledger.offers.values()}
+    for name in sorted(used.intersection(old.settings.variants) - new.settings.variants.keys(), key=str):
+        raise UserError(
+            f"variants.{name}: was removed, but trials have used it. Undo the edit, or {_NEW_FOLDER}."
+        )
     if new.cluster.backend != old.cluster.backend and ledger.jobs:
         raise UserError(
             f"cluster.backend: jobs still run on {old.cluster.backend!r}. Put it back, let them end "
@@ -87,7 +94,7 @@ def _refuse_what_voids(ledger: Ledger, old: Campaign, new: Campaign, keep_result
         f"simulator.outputs.{n}" for n in old_outputs if new_outputs.get(n, old_outputs[n]) != old_outputs[n]
     ]
     if old.stage_keys != new.stage_keys:
-        changed.append("simulator (a command, a template, or a constant in one)")
+        changed.append("simulator (a command, a template, or a constant in one or in a variant)")
     for key in changed:
         raise UserError(
             f"{key}: has changed, so the trials so far may not hold for it. If they do, run "
@@ -97,7 +104,11 @@ def _refuse_what_voids(ledger: Ledger, old: Campaign, new: Campaign, keep_result
 
 def _rejudge(ledger: Ledger, old: Campaign, new: Campaign) -> list[Trial]:
     """The trials whose verdict changes."""
-    if (old.rule.text, old.settings.constants) == (new.rule.text, new.settings.constants):
+    if (old.rule.text, old.settings.constants, old.settings.variants) == (
+        new.rule.text,
+        new.settings.constants,
+        new.settings.variants,
+    ):
         return []
     changed = []
     for trial in ledger.results:
@@ -108,6 +119,6 @@ def _rejudge(ledger: Ledger, old: Campaign, new: Campaign) -> list[Trial]:
                     f"goal.success: trial {trial.number} cannot be judged by the new rule: {verdict.message}. "
                     f"Use outputs that the trials have, `exclude` those that lack them, or {_NEW_FOLDER}."
                 )
-            if verdict.success != trial.success:
+            if (verdict.state, verdict.success) != (trial.state, trial.success):
                 changed.append(replace(verdict, message=""))
     return changed

@@ -72,7 +72,11 @@ def note_trial(ledger: Ledger, failed: bool, started_at: float, seconds: float) 
 
 
 def trials_keep_failing(ledger: Ledger, terms: Terms) -> bool:
-    limit = FAILURES_MIDWAY if ledger.completed else min(FAILURES_FROM_THE_START, max(1, terms.budget))
+    limit = (
+        FAILURES_MIDWAY
+        if ledger.completed
+        else min(FAILURES_FROM_THE_START, terms.budget.trials or FAILURES_FROM_THE_START)
+    )
     return ledger.standing.failure_streak >= limit
 
 
@@ -84,7 +88,7 @@ def review_failures(ledger: Ledger, terms: Terms, now: float) -> None:
     peers = [a for a in ledger.attempts.values() if a.started_at >= standing.streak_started_at - 60]
     if any(now - attempt.started_at > 2 * standing.longest_failure + 10 for attempt in peers):
         ledger.stand(failure_streak=0)
-    elif not peers and (ledger.used < terms.budget or not ledger.completed):
+    elif not peers and (ledger.used != terms.budget.trials or not ledger.completed):
         last = next((trial for trial in ledger.latest_results() if trial.state == TrialState.FAILED), None)
         if last:
             halt(

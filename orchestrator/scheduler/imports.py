@@ -6,6 +6,7 @@ from typing import Any
 
 from orchestrator.campaign.campaign import Campaign
 from orchestrator.campaign.rule import Unjudgeable
+from orchestrator.campaign.variants import VARIANT
 from orchestrator.errors import UserError
 from orchestrator.exchange.messages import Cause
 from orchestrator.scheduler.ledger import Ledger
@@ -16,7 +17,7 @@ def add(
     ledger: Ledger, campaign: Campaign, runs: list[dict[str, Any]], numbers: Iterator[int], now: float
 ) -> int:
     """Returns how many were new. The same point with other outputs is another run: a simulator may be random."""
-    names = list(campaign.space.parameters)
+    names = [*campaign.space.parameters, VARIANT]
     needed = sorted(campaign.rule.names - {*names, *campaign.settings.constants})
     seen = {(_rounded(t.parameters, names), _rounded(t.outputs or {}, needed)) for t in ledger.results}
     new = []
@@ -37,7 +38,7 @@ def add(
 def _trial(campaign: Campaign, run: Mapping[str, Any], number: int, now: float) -> Trial:
     completed = run["cause"] == Cause.COMPLETED
     try:
-        if run["parameters"].keys() != campaign.space.parameters.keys():
+        if run["parameters"].keys() - {VARIANT} != campaign.space.parameters.keys():
             raise Unjudgeable("its parameters differ")
         success = campaign.judge(run["parameters"], run["outputs"]) if completed else None
     except Unjudgeable as error:

@@ -1,6 +1,6 @@
 """The campaign's state in memory, and the changes to it that are not yet committed."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from itertools import count
 from typing import Any
@@ -76,12 +76,16 @@ class Ledger:
         """Something to log once it is committed."""
         self.notes.append((level, text))
 
-    def free_numbers(self) -> Iterator[int]:
+    def free_numbers(self, on_disk: Callable[[int], bool]) -> Iterator[int]:
         """A withdrawn offer's number is used again, so that trials count 1, 2, 3."""
         while self._first_free_number in self.trials:
             self._first_free_number += 1
         offered = {offer.trial for offer in self.offers.values()}
-        return (n for n in count(self._first_free_number) if n not in self.trials and n not in offered)
+        return (
+            n
+            for n in count(self._first_free_number)
+            if n not in self.trials and n not in offered and not on_disk(n)
+        )
 
     def _track_result(self, trial: Trial) -> Trial:
         before = self._ended.get(trial.number)
@@ -121,7 +125,7 @@ class Ledger:
         return record.name
 
     def _count(self, trial: Trial | None, sign: int) -> None:
-        if trial and trial.ended and not trial.imported:
+        if trial and trial.ended and not trial.is_free:
             self.used += sign
             self.completed += sign * (trial.state == TrialState.COMPLETED)
 

@@ -16,7 +16,7 @@ from orchestrator.campaign.cluster import Cluster
 from orchestrator.errors import UserError
 from orchestrator.exchange import files
 from orchestrator.exchange.folder import STOP, Folder
-from orchestrator.scheduler import edits, health, inbox, reconcile, requests
+from orchestrator.scheduler import edits, health, inbox, reconcile, requests, spending
 from orchestrator.scheduler.adviser import Adviser
 from orchestrator.scheduler.books import Books
 from orchestrator.scheduler.fleet import Fleet
@@ -108,6 +108,7 @@ class Scheduler:
         """One pass; true once the campaign has finished. A thorough one waits for the learner and all submissions."""
         self._notice_edits()
         books, ledger, terms = self.books, self.books.ledger, self.terms
+        commits = books.commits
         # The queue first: whatever a job wrote, it wrote before it left.
         self.fleet.poll(terms)
         seen = inbox.observe(self.folder, ledger, self.backend)
@@ -131,6 +132,10 @@ class Scheduler:
             )
         except UserError as error:
             health.halt(ledger, f"{self.folder.campaign_file}: {error}")
+        ledger.stand(no_more_because=plan.no_more_because)
+        # The estimate moves with the clock, which alone is no reason to write.
+        if ledger.changes or books.commits != commits:
+            ledger.stand(expected_end=spending.expected_end(ledger, terms, now))
         books.commit()
         self.fleet.cancel_unwanted(plan)
         return plan.finished and not self.adviser.busy

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import islice
 from statistics import fmean
 
-from orchestrator.scheduler import health
+from orchestrator.scheduler import health, spending
 from orchestrator.scheduler.ledger import Ledger
 from orchestrator.scheduler.terms import Terms
 from orchestrator.store.records import Attempt, Job, JobState, OpenOffer, Trial, TrialState
@@ -32,19 +32,32 @@ class Plan:
     @property
     def budget_left(self) -> int:
         """For new points, whether offered already or not."""
-        return max(0, self.terms.budget - self.ledger.used - len(self.ledger.unfinished))
+        return spending.allowance(self.ledger, self.terms, self.now).points
 
     @property
     def stock(self) -> int:
         """How many new points should be on offer, so that a freed slot never waits for us."""
-        recent = [trial.seconds for trial in self._recent_completions()]
-        return self._stock(int(STOCKED_SECONDS / fmean(recent)) if recent else 1)
+        return self._stock(int(STOCKED_SECONDS / self._recent_seconds()))
+
+    @property
+    def wants_models(self) -> bool:
+        """Whether to fit models just for `status`. Quick trials of a fixed design would wait for that."""
+        budget = self.terms.budget
+        needed = budget.quality or budget.core_hours or budget.until or not self.terms.ignores_results
+        return bool(needed) or self._recent_seconds() > 10 * STOCKED_SECONDS
+
+    @property
+    def no_more_because(self) -> str | None:
+        if self.ledger.standing.exhausted:
+            return "every point has been run"
+        left = spending.allowance(self.ledger, self.terms, self.now)
+        return None if left.points else left.when_used
 
     @property
     def more_to_offer(self) -> bool:
         if self.winding_down:
             return False
-        return bool(self.continuations() or (self.budget_left and not self.ledger.standing.exhausted))
+        return bool(self.continuations() or not self.no_more_because)
 
     @property
     def finished(self) -> bool:
@@ -79,10 +92,6 @@ class Plan:
             for attempt in self.ledger.attempts.values()
             if attempt.trial not in self.ledger.unfinished
         ]
-
-    def expected_seconds(self) -> float | None:
-        """Cautious: an agent that leaves early wastes nothing, and one that starts too much wastes the run."""
-        return max((trial.seconds for trial in self._recent_completions()), default=None)
 
     def jobs_to_submit(self, claimable: Set[str]) -> int:
         ledger, terms = self.ledger, self.terms
@@ -122,11 +131,11 @@ class Plan:
             return 0
         # A learner that heeds results gets one offer a slot, so that no trial runs on old advice.
         depth = max(1, min(depth, DEEPEST_STOCK)) if self.terms.ignores_results else 1
-        return min(depth * self.terms.job_limit * self.terms.trials_per_job, self.budget_left)
+        return min(depth * self.terms.slots, self.budget_left)
 
-    def _recent_completions(self) -> list[Trial]:
-        recent = islice(self.ledger.latest_results(), 20)
-        return [trial for trial in recent if trial.state == TrialState.COMPLETED and trial.seconds]
+    def _recent_seconds(self) -> float:
+        recent = [t for t in islice(self.ledger.latest_results(), 20) if t.state == TrialState.COMPLETED]
+        return fmean([trial.seconds for trial in recent if trial.seconds] or [STOCKED_SECONDS])
 
     def _load(self) -> Counter[str]:
         return Counter(attempt.job for attempt in self.ledger.attempts.values())

@@ -88,7 +88,11 @@ def _start_attempt(ledger: Ledger, claim: Claim, now: float) -> None:
     offer = ledger.offers[claim.offer]
     ledger.close(offer)
     trial = ledger.trials.get(offer.trial) or Trial(
-        offer.trial, TrialState.RUNNING, offer.parameters, offer.reason
+        offer.trial,
+        TrialState.RUNNING,
+        offer.parameters,
+        offer.reason,
+        expected_seconds=offer.expected_seconds,
     )
     ledger.put(
         replace(trial, attempts=offer.attempt, state=trial.state if trial.ended else TrialState.RUNNING)

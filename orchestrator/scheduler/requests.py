@@ -91,10 +91,21 @@ def include(desk: Desk, numbers: list[int]) -> str:
 
 
 def import_runs(desk: Desk, runs: list[dict[str, Any]]) -> str:
-    numbers = (number for number in desk.ledger.free_numbers() if not desk.folder.trial(number).exists())
-    added = imports.add(desk.ledger, desk.campaign, runs, numbers, desk.now)
+    added = imports.add(
+        desk.ledger, desk.campaign, runs, desk.ledger.free_numbers(desk.folder.has_trial), desk.now
+    )
     repeats = f" Skipped {len(runs) - added} that the campaign has already." * (added < len(runs))
     return f"Imported {added} run{'s' * (added != 1)}.{repeats}"
+
+
+def audit(desk: Desk, points: list[dict[str, Any]], reasons: list[str], forecasts: list[float]) -> str:
+    for offer in desk.ledger.new_offers:
+        if offer.parameters in points:
+            desk.ledger.put(replace(offer, key=""))
+    numbers = desk.ledger.free_numbers(desk.folder.has_trial)
+    for point, reason, forecast, number in zip(points, reasons, forecasts, numbers, strict=False):
+        desk.ledger.put(Trial(number, TrialState.WAITING, point, reason, forecast=forecast))
+    return f"{len(points)} audit trial{'s' * (len(points) != 1)} will run."
 
 
 ACTIONS: dict[str, Callable[..., str]] = {
@@ -102,6 +113,7 @@ ACTIONS: dict[str, Callable[..., str]] = {
     "exclude": exclude,
     "include": include,
     "import": import_runs,
+    "audit": audit,
 }
 
 

@@ -1,14 +1,14 @@
 """Keeping offers in the campaign folder: continuations, and the learner's latest points."""
 
+import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 
 from orchestrator.campaign.campaign import Campaign
-from orchestrator.campaign.space import Point
 from orchestrator.exchange import files
 from orchestrator.exchange.folder import Folder
 from orchestrator.exchange.messages import Offer, name_offer
-from orchestrator.scheduler.adviser import Advice, Adviser, Question
+from orchestrator.scheduler.adviser import Advice, Adviser, Pick, Question
 from orchestrator.scheduler.books import Books
 from orchestrator.scheduler.planning import Plan
 from orchestrator.store.records import OpenOffer, Trial, TrialState
@@ -21,6 +21,7 @@ def make_offer(
 ) -> Offer:
     """The offer of a trial's next attempt."""
     limit = campaign.cluster.time_limit_seconds
+    of_other_tests = campaign.rule.names - campaign.needs(trial.parameters)
     return Offer(
         name_offer(trial.number, trial.attempts + 1),
         trial.number,
@@ -28,12 +29,17 @@ def make_offer(
         trial.parameters,
         campaign.render(trial.parameters, trial.number, launcher),
         campaign.simulator.result_file,
-        {name: output.model_dump() for name, output in campaign.simulator.outputs.items()},
+        {
+            name: output.model_dump()
+            for name, output in campaign.simulator.outputs.items()
+            if name not in of_other_tests
+        },
         campaign.cluster.threads,
         limit and max(0.0, limit - trial.seconds),
         seconds_expected,
         trial.needs_whole_job,
         trial.oldest_usable_attempt,
+        None if trial.attempts or trial.is_free else campaign.settings.budget.deadline,
     )
 
 
@@ -75,7 +81,15 @@ class Stock:
         # Only those that may be claimed before the next refit: with a thousand slots, that is a few.
         stale = min(len(offers), ALWAYS_RENEWED + 2 * news) if news else 0
         return Question(
-            self.campaign, ledger.history, standing.revision, ledger.results, in_flight, offers, stale, room
+            self.campaign,
+            ledger.history,
+            standing.revision,
+            ledger.results,
+            in_flight,
+            offers,
+            stale,
+            room,
+            self.plan.wants_models,
         )
 
     def _follow(self, advice: Advice | None) -> None:
@@ -88,18 +102,30 @@ class Stock:
         claimed = [
             o.parameters for o in advice.replaces if o.name in ledger.offers or o.trial in ledger.trials
         ]
-        distinct = [pick for pick in advice.picks if pick[0] not in claimed]
+        distinct = [pick for pick in advice.picks if pick.point not in claimed]
         unmatched = len(claimed) - (len(advice.picks) - len(distinct))
+        for warning in set(advice.findings.get("warnings", ())) if not ledger.standing.warnings else ():
+            ledger.note(warning, logging.WARNING)
+        ledger.stand(advised_revision=advice.question.revision, **advice.findings)
+        # What the learner found may leave no budget for offers that it kept.
+        self._withdraw(self.plan.unwanted_offers())
         picks = distinct[unmatched:][: self._room()]
-        ledger.stand(advised_revision=advice.question.revision, weights=advice.weights)
         if advice.picks or advice.ran_out:
             still_out = advice.ran_out or (ledger.standing.exhausted and not advice.question.room)
             ledger.stand(exhausted=still_out and len(picks) == len(distinct))
         self._offer(self._new_trials(picks))
 
-    def _new_trials(self, picks: Sequence[tuple[Point, str]]) -> list[Trial]:
-        numbers = (number for number in self.ledger.free_numbers() if not self.folder.trial(number).exists())
-        return [Trial(n, TrialState.WAITING, *pick) for pick, n in zip(picks, numbers, strict=False)]
+    def _new_trials(self, picks: Sequence[Pick]) -> list[Trial]:
+        numbers = self.ledger.free_numbers(self.folder.has_trial)
+        return [
+            Trial(n, TrialState.WAITING, pick.point, pick.reason, expected_seconds=pick.seconds)
+            for pick, n in zip(picks, numbers, strict=False)
+        ]
+
+    def _seconds_to_allow(self, trial: Trial) -> float | None:
+        """Cautious: an agent that leaves early wastes nothing, and one that starts too much wastes the run."""
+        standing = self.ledger.standing
+        return (trial.expected_seconds or standing.typical_seconds) * standing.overrun or None
 
     def _withdraw(self, offers: Iterable[OpenOffer]) -> int:
         won = [o for o in offers if files.take(self.folder.offers / o.name, self.folder.withdrawn / o.name)]
@@ -109,8 +135,9 @@ class Stock:
 
     def _offer(self, trials: Sequence[Trial]) -> None:
         """Write, commit, then rename into view: whichever step a crash follows, no offer is lost or doubled."""
-        expected = self.plan.expected_seconds() if trials else None
-        offers = [make_offer(self.campaign, trial, self.launcher, expected) for trial in trials]
+        offers = [
+            make_offer(self.campaign, trial, self.launcher, self._seconds_to_allow(trial)) for trial in trials
+        ]
         key, cores = self.campaign.offer_key, self.campaign.cluster.cores
         for trial, offer in zip(trials, offers, strict=True):
             files.publish(self.folder.staged / offer.name, asdict(offer))
@@ -124,6 +151,7 @@ class Stock:
                     key,
                     cores,
                     self.plan.now,
+                    trial.expected_seconds,
                 )
             )
         self.books.commit()

@@ -36,7 +36,7 @@ class Sweeper:
             trial = ledger.trials.get(report.trial)
             if not trial or trial.state != TrialState.COMPLETED or report.offer in ledger.attempts:
                 continue
-            if ("success" if trial.success else "miss") not in choice.keep_all_of:
+            if trial.verdict not in choice.keep_all_of:
                 for attempt in range(1, report.attempt + 1):
                     work = self.folder.work(trial.number, attempt)
                     self._worker.submit(delete_all_but, work, [*choice.keep, *map(escape, evidence)])

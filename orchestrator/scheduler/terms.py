@@ -5,16 +5,18 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from orchestrator.backends.interface import Backend
+from orchestrator.campaign.budget import Budget
 from orchestrator.campaign.campaign import Campaign
 
 # From parameters and outputs to success or miss. Raises Unjudgeable.
-Judge = Callable[[Mapping[str, Any], Mapping[str, Any]], bool]
+Judge = Callable[[Mapping[str, Any], Mapping[str, Any]], bool | None]
 
 
 @dataclass(frozen=True)
 class Terms:
     judge: Judge
-    budget: int
+    budget: Budget
+    cores: int
     job_limit: int
     trials_per_job: int
     offer_key: str
@@ -26,12 +28,17 @@ class Terms:
     save_seconds: float
     ignores_results: bool
 
+    @property
+    def slots(self) -> int:
+        return self.job_limit * self.trials_per_job
+
     @classmethod
     def of(cls, campaign: Campaign, backend: Backend) -> Self:
         checkpoints = [s.checkpoint for s in campaign.simulator.keyed_stages().values() if s.checkpoint]
         return cls(
             judge=campaign.judge,
-            budget=campaign.settings.budget.trials,
+            budget=campaign.settings.budget,
+            cores=campaign.cluster.cores,
             job_limit=campaign.cluster.job_limit,
             trials_per_job=campaign.cluster.slots_per_job,
             offer_key=campaign.offer_key,

@@ -67,13 +67,14 @@ def end_attempt(ledger: Ledger, attempt: Attempt, report: Report, terms: Terms) 
         cause, message = Cause(str(trial.cause)), trial.message
     ended = {"cause": cause, "exit_code": report.exit_code, "message": message, "outputs": report.outputs}
     ledger.put(replace(attempt, ended_at=report.ended_at, **ended))  # type: ignore[arg-type]
+    seconds = max(0.0, report.ended_at - attempt.started_at)
+    ledger.stand(core_seconds=ledger.standing.core_seconds + attempt.cores * seconds)
     if before.ended:
         # A late result won, or the user excluded it; `exclude --undo` may yet want these outputs.
         if before.outputs is None and report.outputs:
             ledger.put(replace(before, outputs=report.outputs))
         return
 
-    seconds = max(0.0, report.ended_at - attempt.started_at)
     if cause != Cause.COMPLETED:
         trial = _after_setback(
             replace(trial, cause=cause, message=message), attempt, report.progressed, terms
@@ -136,7 +137,7 @@ def _announce(ledger: Ledger, trial: Trial) -> None:
         point = " ".join(
             f"{k}={v:.4g}" if isinstance(v, float) else f"{k}={v}" for k, v in trial.parameters.items()
         )
-        ledger.note(f"trial {trial.number} completed: {'success' if trial.success else 'miss'} at {point}")
+        ledger.note(f"trial {trial.number} completed: {trial.verdict} at {point}")
     elif trial.state == TrialState.FAILED:
         ledger.note(f"trial {trial.number} failed ({trial.cause}): {trial.gist}", logging.WARNING)
     else:

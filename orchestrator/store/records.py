@@ -30,6 +30,7 @@ class OpenOffer:
     key: str  # the campaign's offer_key
     cores: int
     made_at: float
+    expected_seconds: float | None = None
 
 
 @dataclass(frozen=True)
@@ -48,12 +49,26 @@ class Trial:
     setbacks: dict[str, int] = field(default_factory=dict)  # by cause, since it last made progress
     needs_whole_job: bool = False
     seconds: float = 0  # of the attempts whose work was kept
+    expected_seconds: float | None = None  # when it was chosen
+    forecast: float | None = None  # of an audit trial: the chance of success that the map gave it
     ended_at: float | None = None
     end_order: int | None = None  # the order in which the learner gets results
 
     @property
     def ended(self) -> bool:
         return self.state in (TrialState.COMPLETED, TrialState.FAILED)
+
+    @property
+    def verdict(self) -> str:
+        """`partial` is a completed run of a cheap variant, or of one test among several."""
+        if self.state != TrialState.COMPLETED:
+            return self.state
+        return {True: "success", False: "miss", None: "partial"}[self.success]
+
+    @property
+    def is_free(self) -> bool:
+        """Whether it leaves the budget untouched."""
+        return self.imported or self.forecast is not None
 
     @property
     def gist(self) -> str:
@@ -116,7 +131,16 @@ class Standing:
     revision: int = 0
     advised_revision: int = 0
     weights: dict[str, float] = field(default_factory=dict)
+    assessment: dict[str, float] | None = None
+    quality_reached: bool = False
+    warnings: list[str] = field(default_factory=list)
     exhausted: bool = False
+    # Of attempts that have ended; and the learner's estimate for a trial, with its factor for a slow one.
+    core_seconds: float = 0
+    typical_seconds: float = 0
+    overrun: float = 1
+    expected_end: float | None = None
+    no_more_because: str | None = None  # why no new point will be offered
     halted: str | None = None
     refused_edit: str | None = None
     # Jobs in a row that were refused, or that died at start-up.

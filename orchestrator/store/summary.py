@@ -12,7 +12,7 @@ from orchestrator.exchange.folder import STOP, Folder
 from orchestrator.exchange.messages import Cause
 from orchestrator.store import opening
 from orchestrator.store.lease import holder
-from orchestrator.store.records import Job, JobState, Standing, Trial, TrialState
+from orchestrator.store.records import Attempt, Job, JobState, Standing, Trial, TrialState
 from orchestrator.store.store import Reader, Store
 from orchestrator.store.tables import attempts, jobs, offers, trials
 
@@ -22,10 +22,10 @@ RECENT_FAILURES = 5
 def before_start(folder: Folder) -> dict[str, Any]:
     from orchestrator.campaign.campaign import Campaign
 
-    return _empty(Campaign.load(folder.root).settings.budget.trials)
+    return _empty(Campaign.load(folder.root).settings.budget.model_dump())
 
 
-def _empty(budget: int) -> dict[str, Any]:
+def _empty(budget: dict[str, Any]) -> dict[str, Any]:
     return {
         "started": False,
         "scheduler": None,
@@ -36,15 +36,20 @@ def _empty(budget: int) -> dict[str, Any]:
         "refused_edit": None,
         "trials": dict.fromkeys(("completed", "failed", "running", "waiting"), 0),
         "successes": 0,
+        "misses": 0,
         "imported": 0,
         "offered": 0,
-        "budget": {"trials": budget, "used": 0},
+        "budget": budget | {"used": 0, "core_hours_used": 0.0},
+        "expected_end": None,
+        "no_more_because": None,
+        "assessment": None,
+        "audit": {"right": 0, "wrong": 0, "expected_right": 0.0},
+        "warnings": [],
         "jobs": {"queued": 0, "running": 0, "ended": 0},
         "queue_reasons": [],
         "job_trouble": "",
         "attempts_ended_by": {},
         "uncollected": 0,
-        "exhausted": False,
         "weights": {},
         "recent_failures": [],
     }
@@ -54,9 +59,12 @@ def summarise(folder: Folder, store: Store) -> dict[str, Any]:
     with store.reading() as reader:
         header = reader.header()
         assert header
-        summary = _empty(header.snapshot["settings"]["budget"]["trials"])
+        summary = _empty(header.snapshot["settings"]["budget"])
         _count_trials(reader, summary)
         _count_jobs(reader, summary)
+        running = reader.records(Attempt, attempts.c.cause.is_(None))
+        elapsed = sum(attempt.cores * max(0, header.heartbeat - attempt.started_at) for attempt in running)
+        summary["budget"]["core_hours_used"] = (header.standing.core_seconds + elapsed) / 3600
         summary["offered"] = sum(_counts(reader, offers).values())
         ended_by = _counts(reader, attempts, "cause")
         summary["attempts_ended_by"] = {
@@ -76,22 +84,26 @@ def summarise(folder: Folder, store: Store) -> dict[str, Any]:
 
 def _standing(folder: Folder, standing: Standing, summary: dict[str, Any]) -> dict[str, Any]:
     in_flight = summary["trials"]["running"] + summary["trials"]["waiting"] + summary["offered"]
-    spent = summary["budget"]["used"] >= summary["budget"]["trials"] or standing.exhausted
     return {key: value for key, value in asdict(standing).items() if key in summary} | {
         "started": True,
         "stopped": (folder.orders / STOP).exists(),
-        "finished": spent and not in_flight,
+        "finished": bool(standing.no_more_because) and not in_flight,
         "uncollected": len(files.names(folder.reports)) if folder.reports.exists() else 0,
     }
 
 
 def _count_trials(reader: Reader, summary: dict[str, Any]) -> None:
-    for (state, imported, success), count in _counts(reader, trials, "state", "imported", "success").items():
+    counts = _counts(reader, trials, "state", "imported", "success", "forecast")
+    for (state, imported, success, forecast), count in counts.items():
         summary["trials"][state] += count
         summary["successes"] += count * bool(success)
+        summary["misses"] += count * (success is False)
         summary["imported"] += count * imported
-        if state in (TrialState.COMPLETED, TrialState.FAILED) and not imported:
+        if state in (TrialState.COMPLETED, TrialState.FAILED) and not imported and forecast is None:
             summary["budget"]["used"] += count
+        if forecast is not None and success is not None:
+            summary["audit"]["right" if success == (forecast > 0.5) else "wrong"] += count
+            summary["audit"]["expected_right"] += count * max(forecast, 1 - forecast)
 
 
 def _count_jobs(reader: Reader, summary: dict[str, Any]) -> None:

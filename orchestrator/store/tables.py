@@ -56,6 +56,7 @@ offers = _table(
     Text,
     *_required(trial=Integer, attempt=Integer, parameters=_JSON, reason=Text, key=Text, cores=Integer),
     *_required(made_at=Double),
+    *_optional(expected_seconds=Double),
 )
 trials = _table(
     "trials",
@@ -65,7 +66,7 @@ trials = _table(
     *_optional(outputs=_JSON, success=Boolean, cause=Text),
     *_required(message=_Words, attempts=Integer, oldest_usable_attempt=Integer, setbacks=_JSON),
     *_required(needs_whole_job=Boolean, seconds=Double),
-    *_optional(ended_at=Double, end_order=Integer),
+    *_optional(expected_seconds=Double, forecast=Double, ended_at=Double, end_order=Integer),
 )
 attempts = _table(
     "attempts",
@@ -86,7 +87,14 @@ jobs = _table(
 answers = _table("answers", "request", Text, *_required(accepted=Boolean, text=_Words))
 
 # `status` counts from these alone.
-Index("trials_by_state", trials.c.campaign, trials.c.state, trials.c.imported, trials.c.success)
+Index(
+    "trials_by_state",
+    trials.c.campaign,
+    trials.c.state,
+    trials.c.imported,
+    trials.c.success,
+    trials.c.forecast,
+)
 Index("attempts_by_cause", attempts.c.campaign, attempts.c.cause)
 Index("jobs_by_state", jobs.c.campaign, jobs.c.state)
 Index("attempts_by_trial", attempts.c.campaign, attempts.c.trial, attempts.c.number, unique=True)

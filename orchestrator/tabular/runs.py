@@ -8,6 +8,7 @@ from typing import Any
 
 from orchestrator.campaign.campaign import Campaign
 from orchestrator.campaign.rule import FUNCTIONS, Unjudgeable
+from orchestrator.campaign.variants import VARIANT
 from orchestrator.errors import UserError
 from orchestrator.exchange.messages import Cause
 from orchestrator.store.records import TrialState
@@ -38,7 +39,7 @@ def read_runs(path: Path, campaign: Campaign) -> Runs:
             found.unfinished.append(line)
             continue
         if cause == Cause.COMPLETED:
-            reader.sheet.require(reader.needed)
+            reader.sheet.require(reader.needed_of(row))
         try:
             run = reader.run(row, cause)
         except UserError as error:
@@ -56,7 +57,7 @@ class _Reader:
         self.campaign, settings = campaign, campaign.settings
         self.needed = sorted(campaign.rule.names - {*settings.parameters, *settings.constants})
         theirs = [*settings.parameters, *settings.constants, *self.needed, *campaign.simulator.outputs]
-        self.sheet = Sheet(path, list(settings.parameters), [*theirs, "state"])
+        self.sheet = Sheet(path, list(settings.parameters), [*theirs, "state", VARIANT])
         self.cells = Cells.of(self.sheet, campaign.space, self.needed)
 
         places = self.sheet.places
@@ -66,11 +67,12 @@ class _Reader:
         is_export = all(title in places for title in titles.values())
         ours = titles.values() if is_export else [titles["state"]]
         self._state = places.get(titles["state"])
+        self._variant = places.get(VARIANT)
         self._cause = places[titles["cause"]] if is_export else None
         self._outputs = {
             name: (place, self._reader_of(name))
             for name, place in places.items()
-            if name not in (*settings.parameters, *ours)
+            if name not in (*settings.parameters, *ours, VARIANT)
         }
         self.extras = [name for name in self._outputs if name not in theirs and not is_export]
 
@@ -84,15 +86,20 @@ class _Reader:
         told = state if self._cause is None else row[self._cause]
         return told if told in _FAILURES.intersection(Cause) else Cause.CRASHED
 
+    def needed_of(self, row: list[str]) -> list[str]:
+        with suppress(UserError):  # `run` names an unknown variant, with its line
+            return [name for name in self.needed if name in self.campaign.needs(self._variant_of(row))]
+        return []
+
     def run(self, row: list[str], cause: str) -> dict[str, Any]:
-        parameters, outputs = self.cells.point(self.sheet, row), {}
+        parameters, outputs = self.cells.point(self.sheet, row) | self._variant_of(row), {}
         for name, (place, read) in self._outputs.items():
             try:
                 outputs[name] = read(name, row[place])
             except UserError as error:
-                if name in self.needed and cause == Cause.COMPLETED:
+                if name in self.needed_of(row) and cause == Cause.COMPLETED:
                     raise UserError(f"{error} {_IF_IT_FAILED}") from None
-        for name, constant in self.campaign.settings.constants.items():
+        for name, constant in self.campaign.constants(parameters).items():
             if outputs.pop(name, constant) != constant:
                 raise UserError(
                     f"{name} is {row[self._outputs[name][0]]!r:.60}, but {constant!r} in [constants]."
@@ -103,6 +110,16 @@ class _Reader:
             except Unjudgeable as error:
                 raise UserError(f"{error}. {_IF_IT_FAILED}") from None
         return {"parameters": parameters, "outputs": outputs, "cause": cause}
+
+    def _variant_of(self, row: list[str]) -> dict[str, str]:
+        """Without one, a run is of the highest fidelity, or of every test."""
+        if self._variant is None or not row[self._variant]:
+            return {}
+        if not self.campaign.variants:
+            raise UserError(
+                f"it is of the variant {row[self._variant]!r:.60}, but the campaign has no [variants]."
+            )
+        return {VARIANT: self.campaign.variants.check(unguarded(row[self._variant]))}
 
     def _reader_of(self, name: str) -> Callable[[str, str], Any]:
         """What the rule compares an output with tells whether `F` is false or a letter."""

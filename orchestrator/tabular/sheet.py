@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from orchestrator.campaign.settings import MAX_TRIALS
+from orchestrator.campaign.budget import MAX_TRIALS
 from orchestrator.errors import UserError
 from orchestrator.tabular.writing import unguarded
 

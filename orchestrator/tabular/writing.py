@@ -37,7 +37,7 @@ def trial_rows(trials: Sequence["Trial"], parameters: Iterable[str] = ()) -> lis
             *map(trial.parameters.get, names),
             *map((trial.outputs or {}).get, outputs),
             trial.success,
-            None if trial.success is not None else trial.cause,
+            None if trial.state == "completed" else trial.cause,
         ]
         for trial in trials
     ]

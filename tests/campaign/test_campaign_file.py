@@ -62,7 +62,10 @@ def test_the_stored_snapshot_restores_the_campaign_without_the_password(tmp_path
     [
         ("[budget]", "[budgets]", "'budgets'", "Did you mean 'budget'"),
         ("walltime", "wall_time", "cluster", "Did you mean 'walltime'"),
-        ("trials = 150", "", "budget.trials", "Add it"),
+        ("trials = 150", "", "budget", "give `trials`"),
+        ("trials = 150", "quality = 0.9", "budget", "never be reached"),
+        ("trials = 150", 'until = "next week"', "budget.until", "2027-03-31"),
+        ("[goal]\nsuccess", "[goal]\n#", "goal.success", "Add it"),
         ("trials = 150", 'trials = "150"', "budget.trials", "integer"),
         ("low = 3.0", "low = 9.0", "parameters.velocity", "must be below"),
         ("low = 1.0", "low = 0.0", "parameters.mass_ratio", "above 0"),

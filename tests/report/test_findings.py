@@ -31,10 +31,12 @@ from orchestrator.store.records import Attempt, Trial
 )
 def test_volume_and_separate_regions(findings_of, name, shares):
     findings = findings_of(name)
-    volume = findings.atlas.volume
     assert [region.share for region in findings.regions] == pytest.approx(shares, rel=0.1)
-    assert volume.likely <= volume.best <= volume.possible
-    assert volume.best == pytest.approx(sum(shares), rel=0.1)
+    found = findings.atlas.assessment
+    assert bool(found) == bool(shares)
+    if found:
+        assert found.volume_low <= found.volume <= found.volume_high
+        assert found.volume == pytest.approx(sum(shares), rel=0.1)
     assert all(region.successes for region in findings.regions)
 
 
@@ -101,7 +103,7 @@ def test_a_contour_finds_a_sharp_boundary_between_nodes():
 def test_progress_ends_at_todays_map(findings_of):
     findings = findings_of("two_discs")
     first, *_, last = findings.milestones
-    assert (last.trials, last.volume, last.changed) == (120, findings.atlas.volume, 0)
+    assert (last.trials, last.assessment, last.changed) == (120, findings.atlas.assessment, 0)
     assert first.trials < 30 and first.changed > 0.01
 
 

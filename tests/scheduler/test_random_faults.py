@@ -6,6 +6,7 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pytest
 from harness import Study
 from hypothesis import given, settings
@@ -122,6 +123,8 @@ class RestlessLearner:
     drop = ingest = staticmethod(lambda _: None)
     reason = staticmethod(lambda _: "at random")
     weights = staticmethod(dict)
+    assess = warnings = staticmethod(list)
+    predict_cost = staticmethod(lambda points, quantile=0.5: np.full(len(points), 150.0))
 
 
 class InlineThread:

@@ -10,12 +10,11 @@ import numpy as np
 
 from orchestrator.campaign.rule import Unjudgeable
 from orchestrator.campaign.space import Parameter
-from orchestrator.campaign.variants import Variants
+from orchestrator.campaign.variants import VARIANT, Variants
 from orchestrator.learning.arrays import Array
 from orchestrator.learning.cube import Cube
 from orchestrator.learning.history import History, Result, keys, margin, plain_values
 
-VARIANT = "_variant"
 
 
 @dataclass(frozen=True)

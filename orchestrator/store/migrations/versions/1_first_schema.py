@@ -75,6 +75,7 @@ def upgrade() -> None:
         sa.Column("key", sa.Text, nullable=False),
         sa.Column("cores", sa.Integer, nullable=False),
         sa.Column("made_at", sa.Double, nullable=False),
+        sa.Column("expected_seconds", sa.Double),
     )
     op.create_table(
         "trials",
@@ -93,7 +94,9 @@ def upgrade() -> None:
         sa.Column("setbacks", sa.JSON, nullable=False),
         sa.Column("needs_whole_job", sa.Boolean, nullable=False),
         sa.Column("seconds", sa.Double, nullable=False),
+        sa.Column("expected_seconds", sa.Double),
+        sa.Column("forecast", sa.Double),
         sa.Column("ended_at", sa.Double),
         sa.Column("end_order", sa.Integer),
     )
-    op.create_index("trials_by_state", "trials", ["campaign", "state", "imported", "success"])
+    op.create_index("trials_by_state", "trials", ["campaign", "state", "imported", "success", "forecast"])
