@@ -14,10 +14,10 @@ from orchestrator.campaign.campaign import Campaign
 from orchestrator.errors import UserError
 from orchestrator.exchange import files
 from orchestrator.exchange.folder import Folder
-from orchestrator.report.text import counted
 from orchestrator.scheduler import edits
 from orchestrator.scheduler.books import read_ledger
 from orchestrator.store import database, opening
+from orchestrator.text import counted
 
 JOB_NAME = "orch-check"
 

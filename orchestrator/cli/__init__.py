@@ -10,7 +10,7 @@ import typer
 
 from orchestrator.cli import amend, audit, check, logs, report, run, start, status, tables, trials
 from orchestrator.errors import Replaced, UserError
-from orchestrator.report.text import printable
+from orchestrator.text import printable
 
 app = typer.Typer(
     help="Find where in its parameter space an expensive simulator shows a behaviour.",

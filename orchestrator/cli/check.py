@@ -10,7 +10,7 @@ import typer
 
 from orchestrator.cli.common import HERE, Directory, folder_at
 from orchestrator.errors import UserError
-from orchestrator.report.text import counted, printable, shorten, show
+from orchestrator.text import counted, printable, shorten, show
 
 if TYPE_CHECKING:
     from orchestrator.campaign.campaign import Campaign

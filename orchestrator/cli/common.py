@@ -8,7 +8,7 @@ import typer
 
 from orchestrator.errors import UserError
 from orchestrator.exchange.folder import Folder
-from orchestrator.report.text import printable
+from orchestrator.text import printable
 
 if TYPE_CHECKING:
     from orchestrator.campaign.campaign import Campaign

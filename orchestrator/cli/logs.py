@@ -10,7 +10,7 @@ from orchestrator.cli.common import DirectoryAndTrials, folder_and_trials
 from orchestrator.errors import UserError
 from orchestrator.exchange import files
 from orchestrator.exchange.folder import STDERR, STDOUT, Folder
-from orchestrator.report.text import printable
+from orchestrator.text import printable
 
 
 def logs(

@@ -15,10 +15,10 @@ from rich.text import Text
 from orchestrator.cli.status_text import describe
 from orchestrator.exchange import files
 from orchestrator.exchange.folder import Folder
-from orchestrator.report.text import printable
 from orchestrator.scheduler.loop import STORAGE_ERRORS
 from orchestrator.store.store import Store
 from orchestrator.store.summary import summarise
+from orchestrator.text import printable
 
 
 class _Lines(logging.Handler):

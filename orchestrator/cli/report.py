@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from orchestrator.cli.common import HERE, Directory, folder_at, note_pending_edit
-from orchestrator.report.text import printable
+from orchestrator.text import printable
 
 
 def report(

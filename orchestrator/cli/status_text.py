@@ -6,7 +6,7 @@ from typing import Any
 
 import typer
 
-from orchestrator.report.text import percent, printable
+from orchestrator.text import duration, percent, printable
 
 BAR_WIDTH = 24
 BEST_MEMBERS = 3
@@ -63,7 +63,7 @@ def _scheduler(summary: Mapping[str, Any]) -> tuple[str, str | None]:
         return f"finished: {summary['no_more_because']}", "green"
     if summary["stopped"]:
         return "stopped; `orchestrator resume` continues the campaign", "yellow"
-    last_seen = _duration(summary["seconds_since_heartbeat"])
+    last_seen = duration(summary["seconds_since_heartbeat"])
     return f"not running (last seen {last_seen} ago); `orchestrator resume` continues the campaign", "red"
 
 
@@ -80,7 +80,7 @@ def _budget(summary: Mapping[str, Any]) -> Iterator[str]:
         yield f"until {budget['until'].replace('T', ' ')}"
     working = not (summary["finished"] or summary["stopped"] or summary["halted"])
     if working and (left := (summary["expected_end"] or 0) - time.time()) > 0:
-        yield f"{'at most about' if budget['quality'] else 'about'} {_duration(left)} to go, if all slots stay filled"
+        yield f"{'at most about' if budget['quality'] else 'about'} {duration(left)} to go, if all slots stay filled"
 
 
 def _map(summary: Mapping[str, Any]) -> Iterator[tuple[str, str, str | None]]:
@@ -116,13 +116,6 @@ def _outcomes(summary: Mapping[str, Any]) -> str:
             "; check the rule and the bounds" if summary["finished"] else " yet, still exploring"
         )
     return text
-
-
-def _duration(seconds: float) -> str:
-    for unit, length in (("d", 86400), ("h", 3600), ("min", 60)):
-        if seconds >= 2 * length:
-            return f"{seconds / length:.0f} {unit}"
-    return f"{seconds:.0f} s"
 
 
 def _counted(counts: Mapping[str, int]) -> str:

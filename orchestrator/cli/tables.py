@@ -9,7 +9,7 @@ import typer
 from orchestrator.cli.common import HERE, folder_at, note, note_pending_edit
 from orchestrator.errors import UserError
 from orchestrator.exchange.folder import Folder
-from orchestrator.report.text import counted, printable
+from orchestrator.text import counted, printable
 
 DirectoryAndFile = Annotated[list[Path], typer.Argument(metavar="[DIR] FILE", show_default=False)]
 

@@ -18,8 +18,8 @@ from orchestrator.learning.quality import Assessment
 from orchestrator.report.relief import relief
 from orchestrator.report.results import Results
 from orchestrator.report.scales import Scale, cell_of, middles
-from orchestrator.report.text import percent
 from orchestrator.store.records import Trial
+from orchestrator.text import percent
 
 REDRAWS = 1024
 NEGLIGIBLE = 0.01  # influence
@@ -106,9 +106,11 @@ class Atlas:
     def headline(self) -> str:
         if not self.results.has_boundary:
             return self.results.why_no_boundary
-        if not (self.assessment and self.assessment.volume):
+        # With a handful of trials there is a map, but no assessment of it yet.
+        share = self.assessment.volume if self.assessment else float(np.mean(self.chances > 0.5))
+        if not share:
             return "The success region is too small, or too uncertain, to measure yet."
-        return f"The success region fills about {percent(self.assessment.volume)} of the space."
+        return f"The success region fills about {percent(share)} of the space."
 
     @cached_property
     def members(self) -> Array:

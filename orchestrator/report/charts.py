@@ -21,8 +21,8 @@ from orchestrator.report.drawing import (
 )
 from orchestrator.report.milestones import Milestone
 from orchestrator.report.results import Results
-from orchestrator.report.text import time_unit
 from orchestrator.report.usage import Span
+from orchestrator.text import time_unit
 
 MOST_MODELS = 6
 _MODEL_COLOURS = (SUCCESS, SURFACE, "#2a9d8f", "#e9b44c", "#b5651d", "#8e6bb0")

@@ -14,7 +14,7 @@ from matplotlib.ticker import NullFormatter
 
 from orchestrator.learning.arrays import Array
 from orchestrator.report.scales import Scale
-from orchestrator.report.text import printable
+from orchestrator.text import printable
 
 P = ParamSpec("P")
 

@@ -48,7 +48,10 @@ class Findings:
             "profiles": (mapped and dims > 1, partial(panels.profiles, atlas)),
             "failures": (len(atlas.failures), partial(panels.failures, atlas)),
             "progress": (results.ended, lambda: charts.progress(results, self.milestones)),
-            "weights": (mapped and results.learner.weights(), lambda: charts.weights(self.milestones)),
+            "weights": (
+                atlas.assessment and results.learner.weights(),
+                lambda: charts.weights(self.milestones),
+            ),
             "timeline": (self.spans, lambda: charts.timeline(self.spans)),
         }
         return {name: draw for name, (applies, draw) in possible.items() if applies}

@@ -8,7 +8,8 @@ from importlib.metadata import version
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from orchestrator.report import drawing, listings, maps, panels, text, usage
+from orchestrator import text
+from orchestrator.report import drawing, listings, maps, panels, usage
 from orchestrator.report.findings import Findings
 from orchestrator.tabular.writing import table_cell, trial_rows
 

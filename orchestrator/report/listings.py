@@ -10,8 +10,8 @@ from orchestrator.learning.arrays import Array
 from orchestrator.report.atlas import Atlas
 from orchestrator.report.results import Results
 from orchestrator.report.scales import Scale
-from orchestrator.report.text import percent, shorten, show
 from orchestrator.store.records import Trial
+from orchestrator.text import percent, shorten, show
 
 
 def bounds(scale: Scale) -> str:

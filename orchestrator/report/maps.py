@@ -30,7 +30,7 @@ from orchestrator.report.drawing import (
 )
 from orchestrator.report.relief import HIGHEST, height
 from orchestrator.report.scales import Scale, middles
-from orchestrator.report.text import shorten
+from orchestrator.text import shorten
 
 NEAR = 0.15  # of each other parameter's range: the trials that a slice shows
 LIKELY, POSSIBLE = 0.9, 0.1  # Between these, the map is in doubt.

@@ -11,7 +11,7 @@ from orchestrator.report.atlas import Atlas, View
 from orchestrator.report.drawing import FAILURE, SURFACE, Picture, literal, set_axis, styled
 from orchestrator.report.maps import colour_bar, draw, legend
 from orchestrator.report.scales import Scale, cell_of
-from orchestrator.report.text import percent, shorten
+from orchestrator.text import percent, shorten
 
 MOST_PAIRED, MOST_ALONE, MOST_BARS = 5, 12, 25
 

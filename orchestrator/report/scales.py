@@ -6,7 +6,7 @@ import numpy as np
 
 from orchestrator.learning.arrays import Array
 from orchestrator.learning.cube import Axis
-from orchestrator.report.text import printable, shorten, show
+from orchestrator.text import printable, shorten, show
 
 MOST_NAMED_CHOICES = 24
 

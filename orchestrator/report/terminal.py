@@ -8,7 +8,7 @@ from rich.text import Text
 
 from orchestrator.report.atlas import Atlas, View
 from orchestrator.report.scales import Scale, cell_of, middles
-from orchestrator.report.text import percent, printable, shorten
+from orchestrator.text import percent, printable, shorten
 
 ROWS, MOST_COLUMNS = 18, 64
 # From the 256 colours that nearly every terminal has. Each cell sets both of its own, so any theme will do.

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from queue import Empty, SimpleQueue
 
-from sqlalchemy.exc import InterfaceError, OperationalError
+from sqlalchemy.exc import InterfaceError, InternalError, OperationalError
 
 from orchestrator.backends import backend_for
 from orchestrator.backends.interface import Backend
@@ -31,7 +31,8 @@ log = logging.getLogger("orchestrator")
 
 LONGEST_NAP = 2.0
 SUBMITTING_SECONDS = 3.0
-STORAGE_ERRORS = (OSError, OperationalError, InterfaceError)
+# InternalError is what Postgres answers while it is read-only, as in a failover.
+STORAGE_ERRORS = (OSError, OperationalError, InterfaceError, InternalError)
 
 
 class Scheduler:

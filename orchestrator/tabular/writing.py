@@ -6,7 +6,7 @@ import re
 from collections.abc import Collection, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, TextIO
 
-from orchestrator.report.text import printable, shorten, show
+from orchestrator.text import printable, shorten, show
 
 if TYPE_CHECKING:
     from orchestrator.store.records import Trial

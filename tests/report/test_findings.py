@@ -12,8 +12,8 @@ from orchestrator.report.atlas import Atlas
 from orchestrator.report.regions import find_regions
 from orchestrator.report.relief import relief
 from orchestrator.report.results import Results
-from orchestrator.report.text import percent, show
 from orchestrator.store.records import Attempt, Trial
+from orchestrator.text import percent, show
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,134 @@
+"""Time and memory of each command and Python entry point, as campaigns grow. Needs Postgres and Optuna.
+
+PYTHONPATH=tests python tests/benchmarks/scheduling/commands.py [table] [peers]
+"""
+
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+from harness import ORCHESTRATOR, Study
+from services import postgres_server
+
+from orchestrator.store.records import Attempt, Changes
+
+SIZES, STORE_ONLY_SIZE = (100, 1000, 10_000), 100_000
+OPEN = "import orchestrator, sys; view = orchestrator.open_campaign(sys.argv[1]); "
+ADD_TRIALS = """
+import csv, sys, optuna
+rows = [{name: float(cell) for name, cell in row.items()} for row in csv.DictReader(open(sys.argv[1]))]
+ranges = {name: optuna.distributions.FloatDistribution(0, 1) for name in rows[0] if name != "y"}
+trials = [optuna.trial.create_trial(value=row.pop("y"), params=row, distributions=ranges) for row in rows]
+optuna.create_study(study_name="peer", storage=sys.argv[2]).add_trials(trials)
+"""
+
+
+def measure(*command):
+    """Seconds on the clock, and peak memory in MB."""
+    began = time.perf_counter()
+    process = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0, command
+    return time.perf_counter() - began, usage.ru_maxrss / 1024
+
+
+def write_table(path, names, rows):
+    np.savetxt(path, rows, delimiter=",", header=",".join(names), comments="", fmt="%.17g")
+    return path
+
+
+def prepare(root, trials, dims, url=None):
+    """A campaign whose budget is spent, and a table of its runs: a wavy ball, in a random place."""
+    rng, names = np.random.default_rng([trials, dims]), ["x", *(f"p{k}" for k in range(1, dims))]
+    points = rng.random((trials, dims))
+    distance = (((points - rng.uniform(0.3, 0.7, dims)) * rng.uniform(0.2, 1, dims)) ** 2).sum(1)
+    distance += 0.02 * np.sin(9 * points[:, 0])
+    y = 0.5 + np.quantile(distance, 0.2) - distance
+    parameters = {name: {"low": 0.0, "high": 1.0} for name in names}
+    study = Study(root).write(0, parameters=parameters, learner={}, store={"url": url} if url else {})
+    write_table(root / "points.csv", names, rng.random((1000, dims)))
+    return study, write_table(root / "runs.csv", [*names, "y"], np.column_stack([points, y]))
+
+
+def add_attempts(study, trials):
+    """As many as if the trials had been run here, on 16 slots."""
+    starts = ((n, 1e9 + 60 * (n // 16)) for n in range(1, trials + 1))
+    attempts = [
+        Attempt(f"a{n}", n, 1, f"job{n % 16}", "node", 1, False, at, at + 59, "completed") for n, at in starts
+    ]
+    changes = Changes({(Attempt, attempt.name): attempt for attempt in attempts})
+    study.store.commit(study.store.header().epoch, changes)
+
+
+def calls(root, with_models):
+    yield "status", [*ORCHESTRATOR, "status", root]
+    yield "trials", [*ORCHESTRATOR, "trials", root, "--format", "csv"]
+    yield "logs", [*ORCHESTRATOR, "logs", root, 7]
+    yield "exclude", [*ORCHESTRATOR, "exclude", root, 7]
+    yield ".trials()", [sys.executable, "-c", OPEN + "view.trials()", root]
+    if with_models:
+        yield "check", [*ORCHESTRATOR, "check", root]
+        yield "resume", [*ORCHESTRATOR, "resume", root]
+        yield "run --once", [*ORCHESTRATOR, "run", root, "--once"]
+        yield "predict", [*ORCHESTRATOR, "predict", root, root / "points.csv"]
+        yield "report", [*ORCHESTRATOR, "report", root]
+        yield ".suggest(8)", [sys.executable, "-c", OPEN + "view.learner.suggest(8)", root]
+    yield "stop", [*ORCHESTRATOR, "stop", root]
+
+
+def table(scratch):
+    with postgres_server() as server:
+        for store, dims in product(("SQLite", "Postgres"), (3, 12)):
+            cells = {}
+            for trials in (*SIZES, STORE_ONLY_SIZE):
+                url = server.new_member() if store == "Postgres" else None
+                study, runs = prepare(scratch / f"{store}-{dims}-{trials}", trials, dims, url)
+                cells.setdefault("import", []).append(measure(*ORCHESTRATOR, "import", study.root, runs))
+                add_attempts(study, trials)
+                for name, command in calls(study.root, with_models=trials in SIZES):
+                    cells.setdefault(name, []).append(measure(*command))
+                study.clean_up()
+            print(f"\n{store}, {dims} parameters: seconds (MB) at {(*SIZES, STORE_ONLY_SIZE)} trials")
+            for name, row in cells.items():
+                print(
+                    f"| `{name}` | " + " | ".join(f"{s:.2f} ({mb:.0f})" for s, mb in row) + " |", flush=True
+                )
+
+
+def peers(scratch):
+    small, small_runs = prepare(scratch / "small", 100, 3)
+    large, runs = prepare(scratch / "large", 10_000, 3)
+    measure(*ORCHESTRATOR, "import", small.root, small_runs)
+    ours, _ = measure(*ORCHESTRATOR, "import", large.root, runs)
+    theirs, _ = measure(sys.executable, "-c", ADD_TRIALS, runs, url := f"sqlite:///{scratch}/optuna.db")
+    print(f"import of 10,000: {ours:.2f} s, Optuna's add_trials {theirs:.1f} s: {theirs / ours:.1f} times")
+    add_attempts(small, 100)
+    add_attempts(large, 10_000)
+
+    optuna = Path(sys.executable).with_name("optuna")
+    commands = [
+        [*ORCHESTRATOR, "--help"],
+        [*ORCHESTRATOR, "status", small.root],
+        [*ORCHESTRATOR, "status", large.root],
+        [optuna, "trials", "--study-name", "peer", "--storage", url],
+    ]
+    rounds = [[measure(*command)[0] for command in commands] for _ in range(5)]
+    helping, at_100, at_10_000, theirs = map(statistics.median, zip(*rounds, strict=True))
+    print(
+        f"status at 10,000: {at_10_000:.2f} s, optuna trials {theirs:.2f} s: {theirs / at_10_000:.1f} times"
+    )
+    print(
+        f"status at 10,000 over status at 100: {at_10_000 / at_100:.2f}; --help over it: {helping / at_100:.2f}"
+    )
+
+
+if __name__ == "__main__":
+    for part in sys.argv[1:] or ["peers", "table"]:
+        with tempfile.TemporaryDirectory() as folder:
+            {"peers": peers, "table": table}[part](Path(folder))
