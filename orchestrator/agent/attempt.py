@@ -7,6 +7,7 @@ import signal
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from threading import Event, Lock, Timer
 
 from orchestrator.agent.carry import Carrier
@@ -24,6 +25,7 @@ COUNTDOWN_STEP = 2.0
 NOTICE_WAIT_AFTER_SUCCESS, NOTICE_WAIT_AFTER_FAILURE = 0.1, 3.0
 
 _OUT_OF_MEMORY = re.compile(r"oom[-_ ]kill|out of memory|std::bad_alloc|MemoryError", re.IGNORECASE)
+_STACK_FRAME = re.compile(r"\s*(#\d+\s+0x|at \S+:\d+$|$)|.*Backtrace.*:$")
 _DISK_FULL = re.compile("No space left on device|Disk quota exceeded")
 
 
@@ -182,7 +184,7 @@ class AttemptRunner:
             raise Unfinished(Cause.UNREADABLE, f"it exited with neither {marker} nor a new checkpoint")
 
     def _failure(self, stage: Stage, code: int, restarted: bool, kernel_killed: bool) -> Unfinished:
-        last_words = files.tail(self.work / STDERR) or files.tail(self.work / STDOUT, 5)
+        last_words = _last_words(self.work)
         where = f"stage {stage.name}: " if len(self.offer.stages) > 1 else ""
         message = f"{where}{describe_exit(code)}\n{last_words}".strip()
         if (kernel_killed and code in (-9, 137)) or _OUT_OF_MEMORY.search(last_words):
@@ -195,3 +197,10 @@ class AttemptRunner:
             self.carrier.reject_checkpoint()
             return Unfinished(Cause.BAD_CHECKPOINT, message)
         return Unfinished(Cause.CRASHED, message)
+
+
+def _last_words(work: Path) -> str:
+    """Fortran buries its error under a backtrace, or prints the reason and leaves only `STOP 1` on stderr."""
+    errors = [line for line in files.tail(work / STDERR, 80).splitlines() if not _STACK_FRAME.match(line)]
+    printed = files.tail(work / STDOUT, 3).splitlines() if len(errors) < 3 else []
+    return "\n".join(printed + errors[-12:])

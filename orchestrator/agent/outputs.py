@@ -9,6 +9,7 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
+from orchestrator.exchange import files
 from orchestrator.exchange.messages import Offer
 
 MAX_RESULT_BYTES = 16 * 2**20
@@ -35,7 +36,7 @@ def read_outputs(offer: Offer, work: Path, stale: Collection[str] = ()) -> tuple
 
     def fresh(name: str) -> Path:
         if not (work / name).is_file():
-            raise Unreadable(f"{name} was not written")
+            raise Unreadable(f"{name} was not written, only: {', '.join(files.names(work)):.200}")
         if str(Path(name)) in stale:
             raise Unreadable(f"{name} is left over from an earlier attempt")
         if not (work / name).stat().st_size:

@@ -70,7 +70,7 @@ class SlurmBackend(JobqueueBackend):
     def job_arguments(self, name: str) -> dict[str, Any]:
         cluster = self.cluster
         tasks = cluster.rank_count * cluster.trials_per_job
-        memory = (cluster.mebibytes_per_node or 1) * cluster.trials_per_job
+        memory = (cluster.mebibytes_per_node or 0) * cluster.trials_per_job
         # A requeued job would start again behind our back; the scheduler submits a new one instead.
         directives = ["--no-requeue", f"--nodes={cluster.nodes}", f"--ntasks={tasks}"]
         if cluster.nodes > 1:

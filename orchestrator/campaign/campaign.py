@@ -219,7 +219,9 @@ class Campaign:
         if declared and not (self.simulator.result or self.simulator.function):
             # Any other name may yet come from result.json, but a near miss is a slip.
             for name in sorted(outputs - declared.keys()):
-                for close in get_close_matches(name, [*declared, *self.settings.parameters], n=1, cutoff=0.8):
+                for close in get_close_matches(
+                    name, [*declared, *self.settings.parameters], n=1, cutoff=0.75
+                ):
                     raise UserError(
                         f"goal.success: {name!r} is not defined. Did you mean {close!r}? If it comes from a "
                         'JSON result, say so with `result = "result.json"` under [simulator].'

@@ -200,7 +200,9 @@ class _Parser:
     def parse(self) -> Logic | Comparison:
         if len(self.text) > MAX_LENGTH:
             raise UserError(f"a rule may be {MAX_LENGTH} characters long, and this one has {len(self.text)}.")
-        source = _TOKEN.sub(self._stand_in, self.text)
+        if not self.text.strip():
+            raise UserError(f"is empty. {_GRAMMAR}")
+        source = _TOKEN.sub(self._stand_in, self.text).replace("\N{NO-BREAK SPACE}", " ")
         try:
             tree = ast.parse(f"({source}\n)", mode="eval").body
         except (SyntaxError, ValueError, RecursionError, MemoryError):

@@ -114,6 +114,8 @@ def _conclude(folder: Folder, store: "Store", scheduler: "Scheduler", once: bool
         raise UserError(halted)
     if not once:
         progress.show_ending(folder, store)
+        if (folder.orders / STOP).exists():
+            print("\nThe campaign is stopped. `orchestrator resume` continues it.")
 
 
 def _lift_stop(folder: Folder) -> bool:

@@ -28,10 +28,17 @@ def _rows(summary: Mapping[str, Any]) -> Iterator[tuple[str, str, str | None]]:
     yield "scheduler", *_scheduler(summary)
     if summary["halted"]:
         yield "halted", summary["halted"], "red"
-    if summary["refused_edit"]:
+    if summary["edited"]:
+        yield (
+            "edit",
+            "campaign.toml has changed since; `orchestrator check` says whether that can be taken up",
+            "yellow",
+        )
+    elif summary["refused_edit"]:
         yield "edit", f"not taken up: {summary['refused_edit']}", "yellow"
     yield "budget", "\n".join(_budget(summary)), None
     extras = {
+        "of the failed excluded by you": summary["excluded"],
         "imported": summary["imported"],
         "on offer": summary["offered"],
         "not yet collected": summary["uncollected"],
@@ -71,7 +78,7 @@ def _budget(summary: Mapping[str, Any]) -> Iterator[str]:
     budget = summary["budget"]
     for used, limit, unit in (
         (budget["used"], budget["trials"], "trials"),
-        (round(budget["core_hours_used"], 2), budget["core_hours"], "core-hours"),
+        (float(f"{budget['core_hours_used']:.4g}"), budget["core_hours"], "core-hours"),
     ):
         if limit is not None:
             filled = min(BAR_WIDTH, int(BAR_WIDTH * used / limit) if limit else BAR_WIDTH)

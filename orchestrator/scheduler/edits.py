@@ -113,7 +113,7 @@ def _rejudge(ledger: Ledger, old: Campaign, new: Campaign) -> list[Trial]:
     changed = []
     for trial in ledger.results:
         if trial.outputs and trial.cause in (Cause.COMPLETED, Cause.UNREADABLE):
-            verdict = verdicts.judged(trial, trial.outputs, new.judge)
+            verdict = verdicts.judged(trial, trial.outputs, new.judge, trial.message)
             if verdict.state != TrialState.COMPLETED and trial.state == TrialState.COMPLETED:
                 raise UserError(
                     f"goal.success: trial {trial.number} cannot be judged by the new rule: {verdict.message}. "

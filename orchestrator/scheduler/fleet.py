@@ -50,6 +50,9 @@ class Fleet:
         ledger = self.books.ledger
         for job in plan.jobs_to_dismiss():
             ledger.put(replace(job, dismissed=True))
+            ledger.note(
+                f"job {job.batch_id or job.name} gets no more trials; waiting for it to leave the queue"
+            )
         ledger.stand(
             cancel_seen_at=(ledger.standing.cancel_seen_at or plan.now) if CANCEL in standing else None
         )

@@ -7,6 +7,7 @@ from orchestrator.backends.interface import BackendError, Outlook
 from orchestrator.scheduler.ledger import Ledger
 from orchestrator.scheduler.terms import Terms
 from orchestrator.store.records import Job, JobState, TrialState
+from orchestrator.text import counted
 
 UNKNOWN_REFUSALS = 8
 STARTUP_DEATHS = 3
@@ -18,7 +19,7 @@ def halt(ledger: Ledger, why: str) -> None:
     """Nothing new starts until the user runs the campaign again, or edits it."""
     if not ledger.standing.halted:
         ledger.stand(halted=why)
-        ledger.note(f"nothing new will start: {why.splitlines()[0]}", logging.ERROR)
+        ledger.note(f"nothing new will start: {why.splitlines()[0].rstrip(':')}", logging.ERROR)
 
 
 def start_afresh(ledger: Ledger) -> None:
@@ -93,7 +94,7 @@ def review_failures(ledger: Ledger, terms: Terms, now: float) -> None:
         if last:
             halt(
                 ledger,
-                f"The last {standing.failure_streak} trials all failed. Trial {last.number} ({last.cause}):\n"
+                f"The last {counted(standing.failure_streak, 'trial')} failed. Trial {last.number} ({last.cause}):\n"
                 f"{last.message}\n\nSee `orchestrator logs {last.number}`. Correct campaign.toml and run "
                 "again; after a fix elsewhere, `orchestrator retry --failed` first.",
             )

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from itertools import count
+from operator import attrgetter
 from typing import Any
 
 from orchestrator.store.records import (
@@ -17,6 +18,8 @@ from orchestrator.store.records import (
     Trial,
     TrialState,
 )
+
+_LEARNED_FROM = attrgetter("state", "cause", "success", "outputs")
 
 
 class Ledger:
@@ -89,11 +92,7 @@ class Ledger:
 
     def _track_result(self, trial: Trial) -> Trial:
         before = self._ended.get(trial.number)
-        rewritten = before and (before.state, before.success, before.outputs) != (
-            trial.state,
-            trial.success,
-            trial.outputs,
-        )
+        rewritten = before and _LEARNED_FROM(before) != _LEARNED_FROM(trial)
         if rewritten:
             self.history = object()
         if rewritten or (trial.ended and not before):

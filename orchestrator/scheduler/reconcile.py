@@ -116,7 +116,9 @@ def _start_attempt(ledger: Ledger, claim: Claim, now: float) -> None:
     ledger.put(replace(job, has_claimed=True, started_at=min(job.started_at or now, claim.started_at)))
     if not ledger.all_jobs[claim.job].gone_at:
         health.note_working_job(ledger)
-    ledger.note(f"trial {offer.trial} {'started' if offer.attempt == 1 else 'continues'} on {claim.host}")
+    ledger.note(
+        f"trial {offer.trial} started on {claim.host}" + f" (attempt {offer.attempt})" * (offer.attempt > 1)
+    )
 
 
 def _close_offers(ledger: Ledger, seen: Sightings, terms: Terms, now: float) -> None:

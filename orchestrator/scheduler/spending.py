@@ -25,7 +25,10 @@ def allowance(ledger: Ledger, terms: Terms, now: float) -> Allowance:
         left = 3600 * budget.core_hours - standing.core_seconds - elapsed - pledged
         each = terms.cores * standing.typical_seconds
         limits.append(
-            Allowance(math.floor(left / each) if each else most * (left > 0), "the core-hours are spent")
+            Allowance(
+                math.floor(left / each) if each else most * (left > 0),
+                "the core-hours left would not cover another trial",
+            )
         )
     if budget.deadline and now + standing.typical_seconds * standing.overrun > budget.deadline:
         limits.append(Allowance(0, "no further trial would end in time"))

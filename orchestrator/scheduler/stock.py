@@ -7,7 +7,7 @@ from dataclasses import asdict
 from orchestrator.campaign.campaign import Campaign
 from orchestrator.exchange import files
 from orchestrator.exchange.folder import Folder
-from orchestrator.exchange.messages import Offer, name_offer
+from orchestrator.exchange.messages import Cause, Offer, name_offer
 from orchestrator.scheduler.adviser import Advice, Adviser, Pick, Question
 from orchestrator.scheduler.books import Books
 from orchestrator.scheduler.planning import Plan
@@ -76,7 +76,11 @@ class Stock:
         room = 0 if standing.exhausted else self._room()
         if not (room or news) or self.plan.winding_down:
             return None
-        in_flight = [trial.parameters for trial in ledger.unfinished.values()]
+        results = ledger.results
+        # An excluded trial tells the learner nothing, and as a point in flight it is not chosen again.
+        excluded = [trial for trial in results if trial.cause == Cause.EXCLUDED]
+        results = [trial for trial in results if trial.cause != Cause.EXCLUDED] if excluded else results
+        in_flight = [trial.parameters for trial in (*ledger.unfinished.values(), *excluded)]
         offers = sorted(ledger.new_offers, key=lambda offer: offer.name)
         # Only those that may be claimed before the next refit: with a thousand slots, that is a few.
         stale = min(len(offers), ALWAYS_RENEWED + 2 * news) if news else 0
@@ -84,7 +88,7 @@ class Stock:
             self.campaign,
             ledger.history,
             standing.revision,
-            ledger.results,
+            results,
             in_flight,
             offers,
             stale,

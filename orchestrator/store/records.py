@@ -1,5 +1,6 @@
 """The store's rows as plain values."""
 
+import re
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
@@ -74,7 +75,8 @@ class Trial:
     def gist(self) -> str:
         """The message in one line: how it ended, and the simulator's last words."""
         lines = self.message.splitlines()
-        return ": ".join(line.strip()[:200] for line in lines[:1] + lines[1:][-1:])
+        telling = [line for line in lines[1:] if re.search("error|fatal|exception", line, re.IGNORECASE)]
+        return ": ".join(line.strip()[:200] for line in lines[:1] + (telling or lines[1:])[-1:])
 
 
 @dataclass(frozen=True)

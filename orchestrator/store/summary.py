@@ -38,6 +38,8 @@ def _empty(budget: dict[str, Any]) -> dict[str, Any]:
         "successes": 0,
         "misses": 0,
         "imported": 0,
+        "excluded": 0,
+        "edited": False,
         "offered": 0,
         "budget": budget | {"used": 0, "core_hours_used": 0.0},
         "expected_end": None,
@@ -70,12 +72,16 @@ def summarise(folder: Folder, store: Store) -> dict[str, Any]:
         summary["attempts_ended_by"] = {
             cause: n for (cause,), n in ended_by.items() if cause not in (None, Cause.COMPLETED)
         }
-        failures = reader.records(
-            Trial, trials.c.state == TrialState.FAILED, latest=trials.c.end_order, limit=RECENT_FAILURES
+        failed, excluded = trials.c.state == TrialState.FAILED, trials.c.cause == Cause.EXCLUDED
+        summary["excluded"] = reader.connection.scalar(
+            select(func.count()).where(reader.owns(trials), failed, excluded)
         )
+        failures = reader.records(Trial, failed, ~excluded, latest=trials.c.end_order, limit=RECENT_FAILURES)
     summary["recent_failures"] = [{"id": t.number, "cause": t.cause, "message": t.gist} for t in failures]
     if not opening.is_copy(folder, header) and (owner := holder(header)):
         summary["scheduler"] = {"host": owner["host"], "pid": owner["pid"]}
+    elif header.heartbeat and folder.campaign_file.exists():
+        summary["edited"] = folder.campaign_file.stat().st_mtime > header.heartbeat
     summary["seconds_since_heartbeat"] = round(
         max(0, time.time() - (header.heartbeat or header.created_at)), 1
     )

@@ -11,6 +11,7 @@ from orchestrator.agent.slots import Slot
 from orchestrator.exchange import files
 from orchestrator.exchange.folder import Folder
 from orchestrator.exchange.messages import Cause, Checkpoint, Offer, Stage
+from orchestrator.store.records import Trial
 
 RESULT = """echo '{"y": 1}' > result.json"""
 WAIT = "touch ready; while :; do sleep 0.05; done"
@@ -116,6 +117,22 @@ def test_work_is_carried_only_while_it_would_come_out_the_same(attempt, tmp_path
 def test_failures_are_told_apart(attempt, command, cause, words):
     report = attempt(stage(command))
     assert report.cause == cause and words in report.message
+
+
+@pytest.mark.parametrize(
+    ("command", "gist"),
+    [
+        (
+            "(echo 'Fortran runtime error: Bad real'; echo 'Error termination. Backtrace:'; "
+            'for n in $(seq 30); do echo "#$n  0x7f1 in ???"; done) >&2; exit 2',
+            "exit code 2: Fortran runtime error: Bad real",
+        ),
+        ("echo ' ERROR: mesh too fine'; echo STOP 1 >&2; exit 1", "exit code 1: ERROR: mesh too fine"),
+    ],
+    ids=["backtrace", "stop"],
+)
+def test_a_failures_one_line_is_the_one_that_says_why(attempt, command, gist):
+    assert Trial(1, "failed", {}, "", message=attempt(stage(command)).message).gist == gist
 
 
 def test_a_rename_that_succeeds_and_then_raises_has_won(tmp_path, monkeypatch):

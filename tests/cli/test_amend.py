@@ -31,6 +31,9 @@ def test_with_no_scheduler_up_a_command_takes_the_lease_itself(study):
     before = study.trials()[0]
     study.call("exclude", 1)
     assert (study.trials()[0].success, study.trials()[0].outputs) == (None, before.outputs)
+    assert "1 of the failed excluded" in study.call("status")
+    study.write(3)
+    assert "has changed" in study.call("status")
     study.call("exclude", 1, "--undo")
     assert study.trials()[0] == before
 

@@ -2,6 +2,7 @@
 
 import json
 import time
+from dataclasses import asdict
 from datetime import UTC, datetime
 from functools import partial
 
@@ -9,6 +10,7 @@ import pytest
 from harness import counting, wait_until
 from simulated_cluster import SimulatedBackend, World
 
+from orchestrator import open_campaign
 from orchestrator.campaign.campaign import Campaign
 from orchestrator.cli.status_text import describe
 from orchestrator.scheduler.loop import Scheduler
@@ -40,7 +42,7 @@ def test_core_hours_are_used_up_and_hardly_overshot(study):
     used = sum(a.cores * (a.ended_at - a.started_at) for a in study.records(Attempt)) / HOUR
     assert 120 - 8 <= used <= 120 + 4
     assert study.status()["budget"]["core_hours_used"] == pytest.approx(used)
-    assert "finished: the core-hours are spent" in describe(study.status(), colour=False)
+    assert "finished: the core-hours left" in describe(study.status(), colour=False)
 
 
 def test_nothing_starts_that_would_end_after_the_date(study):
@@ -94,6 +96,10 @@ def test_a_campaign_stops_at_its_quality_and_an_audit_tests_the_map(study):
     assert study.trials()[0].parameters == learner["first"][0]
     assert status["assessment"]["volume"] == pytest.approx(0.25, abs=0.03)
     assert "z" in status["warnings"][0]  # success gets less likely with z, against the hint
+
+    study.call("exclude", 2)
+    study.call("resume")
+    assert study.status()["assessment"] == asdict(open_campaign(study.root).assessment)
 
     study.call("audit", "--trials", 4)
     assert "came out as the map said" in study.call("resume")
