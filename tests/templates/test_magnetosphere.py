@@ -90,7 +90,7 @@ def test_only_ring_currents_near_the_true_one_fit():
 
 def run(folder, image, deck="[set]\nL1 = 3.5"):
     (folder / "deck.toml").write_text(deck)
-    command = [sys.executable, "-m", invert.__name__, "deck.toml", image]
+    command = [sys.executable, "-m", invert.__name__, "deck.toml", "--image", image]
     return subprocess.run(command, cwd=folder, capture_output=True, text=True)
 
 

@@ -98,7 +98,9 @@ def read_deck(path: Path) -> tuple[Camera, dict[str, float]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("deck", type=Path)
-    parser.add_argument("image", type=Path, help="absolute, or relative to the campaign folder")
+    parser.add_argument(
+        "--image", type=Path, required=True, help="absolute, or relative to the campaign folder"
+    )
     given = parser.parse_args()
     try:
         camera, held = read_deck(given.deck)

@@ -52,10 +52,11 @@ class Study:
 
     def run(self, point, repeat=0):
         """The point with its outputs and CPU time. Each point and repeat has a seed of its own."""
-        key = json.dumps([*(point[name] for name in self.parameters), repeat])
+        values = {name: point[name] for name in self.parameters}
+        key = json.dumps([*values.values(), repeat])
         if key not in self.runs:
             started = time.process_time()
-            outputs = self.simulate(point, seed=zlib.crc32(key.encode()))
+            outputs = self.simulate(values, seed=zlib.crc32(key.encode()))
             self.runs[key] = outputs | {"_cost": time.process_time() - started}
             with self.file.open("a") as file:
                 print(json.dumps([key, self.runs[key]]), file=file)
@@ -86,9 +87,9 @@ class Study:
 class Asteroid(Study):
     name = "asteroid"
     truth_size = 512
-    grid_sides = range(3, 10)
+    grid_sides = range(3, 8)
     targets = (0.7, 0.75, 0.8)
-    most_trials = 160
+    most_trials = 120
     noisy = True
 
     def simulate(self, point, seed):
