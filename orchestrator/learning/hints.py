@@ -15,6 +15,7 @@ MOST_EXTENDED = 64  # Later trials crowd the boundary, and what they imply is kn
 MOST_CHECKED = 500
 SURE = 0.99
 FEWEST_AGAINST = 3
+LEANING = 0.03  # in the mean chance of success, from one end of a parameter to the other
 
 
 def directions(cube: Cube) -> Array:
@@ -53,12 +54,22 @@ class HintedRegion(Region):
         return self._objections[1]
 
     def mixtures(self) -> dict[Comparison, Mixture]:
+        if self._extended.count != len(self.history.results):
+            self._extended.count, self._extended.signs = len(self.history.results), self._plausible()
+        return (self._informed if self._extended.signs.any() else self.plain).mixtures()
+
+    def _plausible(self) -> Array:
+        """The hints to learn from. Proof against one comes late, so it rests while the map leans the other way."""
         signs = upheld(self)
         labels = len(self.rule.comparisons) == 1 and self.rule.comparisons[0].relation in ("==", "!=")
-        if not (labels and signs.any()):
-            return self.plain.mixtures()
-        self._extended.signs = signs
-        return self._informed.mixtures()
+        if not (labels and signs.any() and len(points := self.history.outcomes().points[-MOST_CHECKED:])):
+            return np.zeros_like(signs)
+        for column in np.flatnonzero(signs):
+            one = signs * (np.arange(len(signs)) == column)
+            ends = (moved(self.cube, points, np.full(len(points), end), one, 1.0) for end in (True, False))
+            best, worst = (self.plain.forecast(end).probability.mean() for end in ends)
+            signs[column] *= best > worst - LEANING
+        return signs
 
 
 def upheld(region: Region) -> Array:
@@ -78,7 +89,8 @@ class _Extended(History):
 
     def __init__(self, real: History) -> None:
         super().__init__(real.cube, real.rule)
-        self.results, self.signs = real.results, directions(real.cube)
+        self.results = real.results
+        self.count, self.signs = 0, np.zeros(real.cube.dims, int)  # the hints in use at that many results
 
     def outcomes(self) -> Outcomes:
         real = super().outcomes()

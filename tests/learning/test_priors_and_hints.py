@@ -80,14 +80,17 @@ def test_mistakes_in_a_parameter(parameter, cause):
 
 
 def test_a_hint_fills_in_the_map_beyond_the_trials():
-    results = [{"x": x, "y": y, "ok": x > 0.5} for x in (0.47, 0.53) for y in (0.1, 0.3, 0.5, 0.7, 0.9)]
-    results += [{"x": x, "y": 1.0, "ok": False} for x in (0.5, 0.7, 1.0)]
+    results = [
+        {"x": x, "y": y, "ok": x > 0.1 and y == 0.5}
+        for x in (0.0, 0.2, 0.3)
+        for y in (0.1, 0.3, 0.5, 0.7, 0.9)
+    ]
     chances = []
     for hint in (None, "increasing"):
         learner = Learner({"x": UNIT | {"monotonic": hint}, "y": UNIT}, "ok")
         learner.ingest(results)
-        chances.append(learner.predict([(1.0, 0.9)])[0])
-    assert chances[0] < 0.8 < chances[1]
+        chances.append(learner.predict([(1.0, 0.5)])[0])
+    assert chances[0] < 0.9 < chances[1]
     assert learner.warnings() == []
     assert any("hint on x" in learner.reason(point["_id"]) for point in learner.audit(5))
 
