@@ -34,6 +34,5 @@ if __name__ == "__main__":
         for velocity in DISRUPTION_ENERGY:
             row = (f"{remnant(velocity, share, particles):.2f}" for share in SHARES)
             print(f"{velocity} km/s, {particles} particles:", *row, flush=True)
-    print(
-        f"an SPH step with 100,000 particles takes {step_seconds(100_000) / step_seconds(2000):.0f} times one with 2,000"
-    )
+    ratio = step_seconds(100_000) / step_seconds(2000)
+    print(f"an SPH step with 100,000 particles takes {ratio:.0f} times one with 2,000")

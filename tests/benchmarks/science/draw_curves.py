@@ -12,7 +12,7 @@ LABELS = {
     "svm-pool": "the paper's method",
     "grid": "grid, SVM",
     "grid+model": "grid, our model",
-    "metropolis-0.02": "Metropolis-Hastings",
+    "metropolis-0.04": "Metropolis-Hastings",
 }
 
 
