@@ -154,7 +154,11 @@ def main():
             each = " ".join(f"{off['cost'] / on['cost']:.2f}" for off, on in pairs)
             print(f"{summary(landscape.name, pairs)}   {each}", flush=True)
         capped = [sum(not pair[on]["reached"] for pair in everything) for on in (0, 1)]
-        print(f"{summary('geometric mean', everything)}   {len(everything)} pairs; capped off, on: {capped}")
+        # A campaign that was cut short has spent too little to be compared.
+        whole = [pair for pair in everything if all(run["reached"] for run in pair)]
+        print(
+            f"{summary('geometric mean', whole)}   {len(whole)} pairs; left out as capped off, on: {capped}"
+        )
 
 
 def summary(name, pairs):
