@@ -16,7 +16,6 @@ from orchestrator.learning.cube import Cube
 from orchestrator.learning.history import History, Result, keys, margin, plain_values
 
 
-
 @dataclass(frozen=True)
 class TestResult(Result):
     """`holds` and `margins` cover the comparisons that this test decides alone; `success` means nothing."""
