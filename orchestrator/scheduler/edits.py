@@ -77,7 +77,9 @@ def _refuse_what_voids(ledger: Ledger, old: Campaign, new: Campaign, keep_result
             )
     used = {trial.parameters.get(VARIANT) for trial in ledger.trials.values()}
     used |= {offer.parameters.get(VARIANT) for offer in ledger.offers.values()}
-    for name in sorted(used.intersection(old.settings.variants) - new.settings.variants.keys(), key=str):
+    for name in (
+        name for name in old.settings.variants if name in used and name not in new.settings.variants
+    ):
         raise UserError(
             f"variants.{name}: was removed, but trials have used it. Undo the edit, or {_NEW_FOLDER}."
         )

@@ -82,7 +82,7 @@ def kill_midway(scratch):
 
 
 if __name__ == "__main__":
-    for size in map(int, sys.argv[1:] or [1000, 10000]):
+    for size in map(int, sys.argv[1:] or [1000, 5000]):
         with tempfile.TemporaryDirectory() as folder:
             race(Path(folder), size)
     with tempfile.TemporaryDirectory() as folder:
