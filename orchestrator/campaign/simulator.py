@@ -16,6 +16,8 @@ def _inside_folder(text: str) -> str:
     path = PurePosixPath(text)
     if path.is_absolute() or ".." in path.parts or not path.parts:
         raise ValueError(f"{text!r} leaves the folder. Give a relative path without `..`.")
+    if any("**" in part and part != "**" for part in path.parts):
+        raise ValueError(f"in {text!r}, `**` must stand alone between slashes, as in '**/*.chk'.")
     if "{{" in text:
         raise ValueError(f"{text!r} is not a template. Give a fixed name: each attempt has its own folder.")
     return str(path)

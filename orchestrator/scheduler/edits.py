@@ -42,6 +42,8 @@ def accept(ledger: Ledger, old: Campaign, new: Campaign, keep_results: bool) -> 
     """Raises UserError, and changes nothing, if the edit cannot be accepted."""
     ledger.stand(refused_edit=None)
     if new.snapshot == old.snapshot:
+        if ledger.trials and not ledger.all_jobs:
+            vet(new)  # `import` made this campaign's store, and has no need of these checks
         return
     try:
         _refuse_what_voids(ledger, old, new, keep_results)

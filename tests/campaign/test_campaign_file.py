@@ -60,6 +60,7 @@ def test_the_stored_snapshot_restores_the_campaign_without_the_password(tmp_path
 @pytest.mark.parametrize(
     ("right", "wrong", "key", "fix"),
     [
+        ("[budget]", '[files]\nkeep = ["**.png"]\n[budget]', "files.keep[1]", "stand alone"),
         ("[budget]", "[budgets]", "'budgets'", "Did you mean 'budget'"),
         ("walltime", "wall_time", "cluster", "Did you mean 'walltime'"),
         ("trials = 150", "", "budget", "give `trials`"),

@@ -63,3 +63,10 @@ def test_commands_on_a_campaign_that_has_not_started(study):
         assert "has not started" in study.call(command, code=1)
     assert "not started" in study.call("status")
     assert not study.folder.state.exists()
+
+
+def test_a_campaign_that_began_with_an_import_is_still_vetted(study):
+    study.write(simulator={"command": counting(), "requires": ["no_such_module"]})
+    (study.root / "runs.csv").write_text("x,y\n0.2,0.2\n")
+    study.call("import", study.root / "runs.csv")
+    assert "pip install no_such_module" in study.call("run", code=1) and not study.jobs()
