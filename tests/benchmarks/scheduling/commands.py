@@ -3,12 +3,10 @@
 PYTHONPATH=tests python tests/benchmarks/scheduling/commands.py [table] [peers]
 """
 
-import os
 import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from itertools import product
 from pathlib import Path
 
@@ -20,6 +18,13 @@ from orchestrator.store.records import Attempt, Changes
 
 SIZES, STORE_ONLY_SIZE = (100, 1000, 10_000), 100_000
 OPEN = "import orchestrator, sys; view = orchestrator.open_campaign(sys.argv[1]); "
+# A small process in between, since a child's peak memory starts at its parent's.
+TIMER = """
+import resource, subprocess, sys, time
+began = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 ADD_TRIALS = """
 import csv, sys, optuna
 rows = [{name: float(cell) for name, cell in row.items()} for row in csv.DictReader(open(sys.argv[1]))]
@@ -31,11 +36,9 @@ optuna.create_study(study_name="peer", storage=sys.argv[2]).add_trials(trials)
 
 def measure(*command):
     """Seconds on the clock, and peak memory in MB."""
-    began = time.perf_counter()
-    process = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0, command
-    return time.perf_counter() - began, usage.ru_maxrss / 1024
+    timer = [sys.executable, "-S", "-c", TIMER, *map(str, command)]
+    seconds, kilobytes = map(float, subprocess.run(timer, capture_output=True, check=True).stdout.split())
+    return seconds, kilobytes / 1024
 
 
 def write_table(path, names, rows):
