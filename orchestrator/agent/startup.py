@@ -6,6 +6,7 @@ import os
 from pathlib import Path
 
 from orchestrator.agent.process_group import adopt_orphans
+from orchestrator.exchange import files
 from orchestrator.exchange.folder import Folder
 
 
@@ -27,7 +28,7 @@ def parser() -> argparse.ArgumentParser:
 
 def enter(campaign_dir: str) -> Folder:
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
-    os.umask(os.umask(0o077) | 0o022)
+    files.tighten_umask()
     adopt_orphans()
     # Relative paths keep working if the folder is renamed while we run.
     os.chdir(campaign_dir)

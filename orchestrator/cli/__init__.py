@@ -10,6 +10,7 @@ import typer
 
 from orchestrator.cli import amend, audit, check, logs, report, run, start, status, tables, trials
 from orchestrator.errors import Replaced, UserError
+from orchestrator.exchange import files
 from orchestrator.text import printable
 
 app = typer.Typer(
@@ -40,8 +41,7 @@ for command in (
 
 
 def main() -> None:
-    # Whoever can write into a campaign runs code as its owner.
-    os.umask(os.umask(0o077) | 0o022)
+    files.tighten_umask()
     # BLAS starts a thread for each core as it loads, which head nodes with a process limit forbid.
     os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1", MKL_NUM_THREADS="1")
     if isinstance(sys.stdout, io.TextIOWrapper):

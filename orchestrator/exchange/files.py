@@ -12,6 +12,11 @@ FOLDER_MODE = 0o755
 FILE_MODE = 0o644
 
 
+def tighten_umask() -> None:
+    """For files that others create on our behalf: simulators, libraries and the batch system."""
+    os.umask(os.umask(0o077) | 0o022)
+
+
 def token() -> str:
     return os.urandom(5).hex()
 

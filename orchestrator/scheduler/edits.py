@@ -56,7 +56,7 @@ def accept(ledger: Ledger, old: Campaign, new: Campaign, keep_results: bool) -> 
         ledger.put(trial)
     if ledger.standing.halted or not ledger.completed:
         # They failed under a campaign that has now been corrected, which says nothing about their points.
-        failed = [t for t in ledger.results if t.state == TrialState.FAILED and t.cause != Cause.EXCLUDED]
+        failed = ledger.failures
         streak = ledger.standing.failure_streak if ledger.completed else len(failed)
         for trial in failed[max(0, len(failed) - streak) :]:
             if not trial.imported and new.space.contains(trial.parameters):

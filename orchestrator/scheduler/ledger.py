@@ -6,6 +6,7 @@ from itertools import count
 from operator import attrgetter
 from typing import Any
 
+from orchestrator.exchange.messages import Cause
 from orchestrator.store.records import (
     Answer,
     Attempt,
@@ -50,6 +51,11 @@ class Ledger:
     @property
     def results(self) -> list[Trial]:
         return list(self._ended.values())
+
+    @property
+    def failures(self) -> list[Trial]:
+        """Failed trials that the user has not excluded, in the order in which they ended."""
+        return [t for t in self._ended.values() if t.state == TrialState.FAILED and t.cause != Cause.EXCLUDED]
 
     def latest_results(self) -> Iterator[Trial]:
         return reversed(self._ended.values())

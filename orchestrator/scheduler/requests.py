@@ -18,6 +18,7 @@ from orchestrator.store.lease import Held, Lease
 from orchestrator.store.records import Answer, Trial, TrialState
 from orchestrator.store.store import Store
 from orchestrator.store.tables import answers
+from orchestrator.text import counted
 
 
 @dataclass(frozen=True)
@@ -45,8 +46,7 @@ class Desk:
 def retry(desk: Desk, numbers: list[int], failed: bool, from_start: bool) -> str:
     ledger = desk.ledger
     if failed:
-        failures = [t for t in ledger.results if t.state == TrialState.FAILED and t.cause != Cause.EXCLUDED]
-        numbers = numbers + [trial.number for trial in failures if not trial.imported]
+        numbers = numbers + [trial.number for trial in ledger.failures if not trial.imported]
     trials = desk.trials(numbers)
     for trial in trials:
         if trial.imported:
@@ -105,7 +105,7 @@ def audit(desk: Desk, points: list[dict[str, Any]], reasons: list[str], forecast
     numbers = desk.ledger.free_numbers(desk.folder.has_trial)
     for point, reason, forecast, number in zip(points, reasons, forecasts, numbers, strict=False):
         desk.ledger.put(Trial(number, TrialState.WAITING, point, reason, forecast=forecast))
-    return f"{len(points)} audit trial{'s' * (len(points) != 1)} will run."
+    return f"{counted(len(points), 'audit trial')} will run."
 
 
 ACTIONS: dict[str, Callable[..., str]] = {

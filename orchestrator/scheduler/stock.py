@@ -79,7 +79,7 @@ class Stock:
         results = ledger.results
         # An excluded trial tells the learner nothing, and as a point in flight it is not chosen again.
         excluded = [trial for trial in results if trial.cause == Cause.EXCLUDED]
-        results = [trial for trial in results if trial.cause != Cause.EXCLUDED] if excluded else results
+        results = [trial for trial in results if trial.cause != Cause.EXCLUDED]
         in_flight = [trial.parameters for trial in (*ledger.unfinished.values(), *excluded)]
         offers = sorted(ledger.new_offers, key=lambda offer: offer.name)
         # Only those that may be claimed before the next refit: with a thousand slots, that is a few.
