@@ -1,19 +1,16 @@
 """What `run` shows: a line for each event, and on a terminal the live status below them."""
 
 import logging
-import shlex
 import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from threading import Event, Thread
 
-from rich.console import Console
 from rich.live import Live
 from rich.text import Text
 
 from orchestrator.cli.status_text import describe
-from orchestrator.exchange import files
 from orchestrator.exchange.folder import Folder
 from orchestrator.scheduler.loop import STORAGE_ERRORS
 from orchestrator.store.store import Store
@@ -67,37 +64,3 @@ def showing(folder: Folder, store: Store, live: bool, printing: bool = True) -> 
         Thread(target=redraw, daemon=True).start()
         changed.set()
         yield changed.set
-
-
-def show_ending(folder: Folder, store: Store) -> None:
-    print("\n" + describe(summarise(folder, store), colour=sys.stdout.isatty()))
-    try:
-        _show_map(folder, store)
-    except Exception as error:  # The campaign has ended well, whatever becomes of its picture.
-        print(printable(f"\nThe map could not be drawn or saved: {error}"))
-
-
-def _show_map(folder: Folder, store: Store) -> None:
-    from orchestrator.report.results import Results
-
-    results = Results.read(folder, store)
-    if not results.ended:
-        return
-    from orchestrator.report import drawing, listings, maps, terminal
-    from orchestrator.report.atlas import Atlas
-
-    atlas, console = Atlas(results, samples=1 << 14), Console(highlight=False, soft_wrap=True)
-    colour = (
-        console.color_system in ("256", "truecolor") and console.encoding == "utf-8" and not console.no_color
-    )
-    console.print(Text("\n") + terminal.draw(atlas, console.width, colour))
-    print(f"\n{atlas.headline}", flush=True)
-    if results.failures:
-        print(printable(listings.where_runs_fail(atlas)), flush=True)
-    picture = folder.root / "map.png"
-    files.write_whole(picture, drawing.render(maps.overview(atlas), "png", dpi=130))
-    print(
-        printable(
-            f"Wrote {picture}. For the whole picture: orchestrator report {shlex.quote(str(folder.root))}"
-        )
-    )

@@ -99,7 +99,7 @@ def _schedule(folder: Folder, resuming: bool, detach: bool, once: bool, keep_res
 
 
 def _conclude(folder: Folder, store: "Store", scheduler: "Scheduler", once: bool) -> None:
-    from orchestrator.cli import progress
+    from orchestrator.cli.ending import show_ending
 
     if scheduler.interrupted:
         place = shlex.quote(str(folder.root))
@@ -113,7 +113,7 @@ def _conclude(folder: Folder, store: "Store", scheduler: "Scheduler", once: bool
     if halted := scheduler.books.ledger.standing.halted:
         raise UserError(halted)
     if not once:
-        progress.show_ending(folder, store)
+        show_ending(folder, store)
         if (folder.orders / STOP).exists():
             print("\nThe campaign is stopped. `orchestrator resume` continues it.")
 
