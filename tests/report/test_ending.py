@@ -7,7 +7,7 @@ import pytest
 from made_up import UNIT
 from matplotlib.image import imread
 
-from orchestrator.cli import progress
+from orchestrator.cli.ending import show_ending
 from orchestrator.report import terminal
 from orchestrator.report.findings import Findings
 from orchestrator.report.html import render_page
@@ -16,7 +16,7 @@ from orchestrator.report.results import Results
 
 def ending(study, capsys):
     capsys.readouterr()
-    progress.show_ending(study.folder, study.store)
+    show_ending(study.folder, study.store)
     return capsys.readouterr().out
 
 
