@@ -87,11 +87,17 @@ class Comparison:
     def p_values(self) -> frozenset[str]:
         return self.left.p_values | self.right.p_values
 
+    @property
+    def is_equality(self) -> bool:
+        """Whether it is `==` or `!=`, and so has no margin."""
+        return self.relation in ("==", "!=")
+
+    def relate(self, left: Any, right: Any) -> Any:
+        return _RELATIONS[self.relation](left, right)
+
     def compare(self, values: Mapping[str, Any], functions: Functions) -> Any:
         """Unchecked, and element by element where the values are arrays."""
-        return _RELATIONS[self.relation](
-            self.left.value(values, functions), self.right.value(values, functions)
-        )
+        return self.relate(self.left.value(values, functions), self.right.value(values, functions))
 
     def sides(self, values: Mapping[str, Any]) -> tuple[Any, Any]:
         """Both sides for one trial, checked to be finite and comparable."""
@@ -107,13 +113,13 @@ class Comparison:
         return left, right
 
     def holds(self, values: Mapping[str, Any]) -> bool:
-        return bool(_RELATIONS[self.relation](*self.sides(values)))
+        return bool(self.relate(*self.sides(values)))
 
     def _match(self, left: Any, right: Any) -> bool:
         if isinstance(left, str) or isinstance(right, str):
-            return isinstance(left, str) and isinstance(right, str) and self.relation in ("==", "!=")
+            return isinstance(left, str) and isinstance(right, str) and self.is_equality
         if isinstance(left, bool) or isinstance(right, bool):
-            return self.relation not in ("==", "!=") or (left in (0, 1) and right in (0, 1))
+            return not self.is_equality or (left in (0, 1) and right in (0, 1))
         return True
 
 

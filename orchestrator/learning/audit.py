@@ -7,7 +7,8 @@ import numpy as np
 from orchestrator.learning.arrays import Array, nearest_distance
 from orchestrator.learning.hints import directions, moved
 from orchestrator.learning.history import History
-from orchestrator.learning.strategies.base import Pick, Strategy
+from orchestrator.learning.strategies.base import Strategy
+from orchestrator.learning.strategies.pick import Pick
 from orchestrator.learning.strategies.survey import Survey
 
 SHORTLIST = 16

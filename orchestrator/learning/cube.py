@@ -1,9 +1,9 @@
 """The parameter space as a unit cube, in which an integer or a choice is the middle of its cell."""
 
-import itertools
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -40,7 +40,7 @@ class Axis:
     def to_number(self, unit: Array) -> Array:
         scaled = self._start * (1 - unit) + self._end * unit
         numbers = np.exp(scaled) if self.parameter.log else scaled
-        clipped: Array = np.clip(np.round(numbers) if self.discrete else numbers, self.low, self.high)
+        clipped: Array = (numbers.round() if self.discrete else numbers).clip(self.low, self.high)
         return clipped
 
     def to_values(self, unit: Array) -> list[Any]:
@@ -71,10 +71,13 @@ class Cube:
 
     def encode(self, points: Sequence[Mapping[str, Any]]) -> Array:
         """Values beyond the bounds fall outside [0, 1], and a choice that is not listed becomes NaN."""
-        for name in self.axes:
-            if any(name not in point for point in points):
-                raise UserError(f"a point lacks the parameter {name!r}.")
-        return self.encode_columns([[point[name] for point in points] for name in self.axes])
+        if not points:
+            return np.empty((0, self.dims))
+        try:
+            columns = [list(map(itemgetter(name), points)) for name in self.axes]
+        except KeyError as missing:
+            raise UserError(f"a point lacks the parameter {missing}.") from None
+        return self.encode_columns(columns)
 
     def encode_columns(self, columns: Iterable[Sequence[Any] | Array]) -> Array:
         pairs = zip(self.axes.items(), columns, strict=True)
@@ -178,14 +181,16 @@ def _numbers(name: str, axis: Axis, values: Sequence[Any] | Array) -> Array:
     if axis.choices:
         listed = values.tolist() if isinstance(values, np.ndarray) else values
         return np.array([axis.choices.index(v) if v in axis.choices else math.nan for v in listed], float)
-    if not (isinstance(values, np.ndarray) and values.dtype.kind in "fiu" and np.isfinite(values).all()):
-        for value in itertools.filterfalse(_is_finite, values):
-            raise UserError(f"the parameter {name!r} is {value!r:.60}, not a finite number.")
+    if not _are_finite(values):
+        value = next(value for value in values if not _are_finite([value]))
+        raise UserError(f"the parameter {name!r} is {value!r:.60}, not a finite number.")
     return np.array(values, float)
 
 
-def _is_finite(value: Any) -> bool:
+def _are_finite(values: Sequence[Any] | Array) -> bool:
+    if isinstance(values, np.ndarray) and values.dtype.kind in "fiu":
+        return bool(np.isfinite(values).all())
     try:
-        return math.isfinite(value)
+        return all(map(math.isfinite, values))
     except (TypeError, OverflowError):
         return False

@@ -24,6 +24,8 @@ class First:
 
     def waiting(self, count: int) -> list[Mapping[str, Any]]:
         """Those that are neither run nor in flight, with their values exactly as given."""
+        if not self._points:
+            return []
         return [self._points[row] for row in self._history.fresh_rows(self._units, count)]
 
     def strike(self, unit: Any) -> None:

@@ -61,7 +61,7 @@ class HintedRegion(Region):
     def _plausible(self) -> Array:
         """The hints to learn from. Proof against one comes late, so it rests while the map leans the other way."""
         signs = upheld(self)
-        labels = len(self.rule.comparisons) == 1 and self.rule.comparisons[0].relation in ("==", "!=")
+        labels = len(self.rule.comparisons) == 1 and self.rule.comparisons[0].is_equality
         if not (labels and signs.any() and len(points := self.history.outcomes().points[-MOST_CHECKED:])):
             return np.zeros_like(signs)
         for column in np.flatnonzero(signs):

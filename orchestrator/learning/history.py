@@ -1,11 +1,12 @@
 """What has been run, and what is in flight. Every suggestion is a function of this and the seed."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass
+from itertools import compress
 from numbers import Real
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -19,7 +20,15 @@ REACH = 0.5  # Results further than this beyond today's bounds would only mislea
 LARGEST = 1e300  # A margin is cut off here, which leaves room to compute with it.
 
 
-@dataclass(frozen=True)
+class Flight(NamedTuple):
+    """A point that has been handed out, and has no result yet."""
+
+    point: Array
+    key: bytes
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
 class Result:
     point: Array
     success: bool | None  # None if the run failed
@@ -45,7 +54,7 @@ class History:
 
     def _clear(self) -> None:
         self.results: list[Result] = []  # those that models can use; only ever appended to
-        self.in_flight: dict[int, Array] = {}
+        self.in_flight: dict[int, Flight] = {}
         self._ended: set[bytes] = set()
         self._seen: set[tuple[object, ...]] = set()
 
@@ -53,16 +62,18 @@ class History:
         """Add results, or none of them if one is bad. A result that is already here changes nothing."""
         points = self.cube.encode(rows)
         results = [self.read(row, point) for row, point in zip(rows, points, strict=True)]
-        for key, result in zip(keys(points), results, strict=True):
+        ended = keys(points)
+        self._ended.update(ended)
+        for key, result in compress(zip(ended, results, strict=True), within_reach(points)):
             self.add(key, result)
-        for number, key in zip(list(self.in_flight), keys(self._all_in_flight()), strict=True):
-            if key in self._ended:
-                del self.in_flight[number]
+        for number in [number for number, flight in self.in_flight.items() if flight.key in self._ended]:
+            del self.in_flight[number]
 
     def add(self, key: bytes, result: Result) -> None:
+        """Take in one result whose point is within reach."""
         self._ended.add(key)
         identity = key, result.holds, result.margins
-        if identity not in self._seen and within_reach(result.point):
+        if identity not in self._seen:
             self._seen.add(identity)
             self.results.append(result)
 
@@ -80,6 +91,9 @@ class History:
 
     def has_ended(self, key: bytes) -> bool:
         return key in self._ended
+
+    def keys_in_flight(self) -> set[bytes]:
+        return {flight.key for flight in self.in_flight.values()}
 
     def outcomes(self) -> Outcomes:
         completed = [result for result in self.results if result.success is not None]
@@ -101,7 +115,7 @@ class History:
         return self._stack([result.point for result in self.results]), failed
 
     def pending(self) -> Array:
-        points = self._all_in_flight()
+        points = self._stack([flight.point for flight in self.in_flight.values()])
         usable: Array = points[within_reach(points)]
         return usable
 
@@ -114,7 +128,7 @@ class History:
         return points[self.fresh_rows(points, most)]
 
     def fresh_rows(self, points: Array, most: int | None = None) -> list[int]:
-        taken, rows = set(keys(self._all_in_flight())), list[int]()
+        taken, rows = self.keys_in_flight(), list[int]()
         for row, key in enumerate(keys(points)):
             if len(rows) == most:
                 break
@@ -129,29 +143,31 @@ class History:
             return self.fresh(self.cube.priors.shuffle(self.cube.listing, rng), count)
         return self.fresh(self.cube.sample(count, rng))
 
-    def _all_in_flight(self) -> Array:
-        return self._stack(list(self.in_flight.values()))
-
     def _stack(self, points: list[Array]) -> Array:
         return np.array(points).reshape(-1, self.cube.dims)
 
     def read(self, row: Mapping[str, Any], point: Array) -> Result:
-        cost = row.get("_cost")
-        if cost is not None and not (isinstance(cost, Real) and 0 <= float(cost) < math.inf):
-            raise UserError(f"_cost is {cost!r:.60}, not a finite number of at least 0.")
-        cost = None if cost is None else float(cost)
+        cost = cost_of(row)
         if row.get("_failed"):
             return Result(point, None, (), (), cost)
-        values = plain_values(row)
-        holds = {comparison.text: comparison.holds(values) for comparison in self.rule.comparisons}
-        success = bool(self.rule.combine(lambda comparison: holds[comparison.text]))
-        margins = tuple(margin(comparison, values) for comparison in self.rule.comparisons)
-        return Result(point, success, tuple(holds.values()), margins, cost)
+        values, comparisons = plain_values(row), self.rule.comparisons
+        holds, margins = zip(*[measure(comparison, values) for comparison in comparisons], strict=True)
+        return Result(point, self._verdict(holds), holds, margins, cost)
+
+    def _verdict(self, holds: tuple[bool, ...]) -> bool:
+        by_text = {each.text: held for each, held in zip(self.rule.comparisons, holds, strict=True)}
+        return bool(self.rule.combine(lambda comparison: by_text[comparison.text]))
+
+
+def flights(ids: Iterable[int], points: Array, reasons: Iterable[str]) -> dict[int, Flight]:
+    return dict(zip(ids, map(Flight, points, keys(points), reasons), strict=True))
 
 
 def keys(points: Array) -> list[bytes]:
     """Equal for points that differ only by the rounding of a trip through physical values."""
-    return [row.tobytes() for row in np.round(points, 10) + 0.0]
+    rounded = np.ascontiguousarray(points.round(10) + 0.0)  # adding zero turns -0.0 into 0.0
+    rows: list[bytes] = rounded.view(f"V{rounded.itemsize * rounded.shape[1]}").ravel().tolist()
+    return rows
 
 
 def within_reach(points: Array) -> Any:
@@ -162,9 +178,20 @@ def plain_values(row: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value.item() if isinstance(value, np.generic) else value for name, value in row.items()}
 
 
-def margin(comparison: Comparison, values: Mapping[str, Any]) -> float | None:
-    if comparison.relation in ("==", "!="):
+def cost_of(row: Mapping[str, Any]) -> float | None:
+    if (cost := row.get("_cost")) is None:
         return None
-    left, right = fisher_sides(comparison, values) or comparison.sides(values)
+    if not (isinstance(cost, Real) and 0 <= float(cost) < math.inf):
+        raise UserError(f"_cost is {cost!r:.60}, not a finite number of at least 0.")
+    return float(cost)
+
+
+def measure(comparison: Comparison, values: Mapping[str, Any]) -> tuple[bool, float | None]:
+    """Whether the comparison holds, and how far it is on its true side, where that is a number."""
+    sides = comparison.sides(values)
+    holds = bool(comparison.relate(*sides))
+    if comparison.is_equality:
+        return holds, None
+    left, right = fisher_sides(comparison, values) or sides
     excess = min(max(float(left) - float(right), -LARGEST), LARGEST)
-    return excess if comparison.relation.startswith(">") else -excess
+    return holds, excess if comparison.relation.startswith(">") else -excess

@@ -20,15 +20,16 @@ from orchestrator.learning.audit import audit
 from orchestrator.learning.cube import Cube
 from orchestrator.learning.first import First
 from orchestrator.learning.hints import objections
-from orchestrator.learning.history import REACH, History
+from orchestrator.learning.history import REACH, History, flights
 from orchestrator.learning.models.costs import Costs
 from orchestrator.learning.quality import Assessment, assessed, is_reached
 from orchestrator.learning.strategies import make_strategy
-from orchestrator.learning.strategies.base import Pick
+from orchestrator.learning.strategies.pick import Pick
 from orchestrator.learning.variants.choice import AutoWithVariants, decisive_runs, in_turn
 from orchestrator.learning.variants.runs import Runs
 
 MOST_AT_ONCE = 64  # Larger requests are met in rounds, each with its own candidates.
+MOST_ROUNDING = 0.05  # of a parameter's range, between a suggestion and the result that bears its id
 
 Points = Iterable[Mapping[str, Any]] | Array | Sequence[Sequence[Any]]
 
@@ -76,7 +77,6 @@ class Learner:
         self._assessor = Assessor(self._strategy, self._decided)
         self._companions: dict[int, list[int]] = {}  # the further runs of an adopted point with every test
         self._ids = count()
-        self._reasons: dict[int, str] = {}
 
     def suggest(self, num_points: int | None = None) -> list[dict[str, Any]]:
         """New points, best first, which are now in flight. Fewer only if the space has run out."""
@@ -105,17 +105,19 @@ class Learner:
         rows = [run for row in _rows(results) for run in self._history.spell_out(row)]
         self._history.record(rows)
         # The simulator may have rounded the point, so that only its id still matches.
-        rounded = [row["_id"] for row in rows if self._is_about(row)]
+        rounded = self._ids_still_in_flight(rows)
         for number in rounded:
-            self._first.strike(self._history.in_flight[number])
+            self._first.strike(self._history.in_flight[number].point)
         self.drop(rounded)
 
     def adopt(self, points: Iterable[Mapping[str, Any]]) -> list[dict[str, Any]]:
         """Count points as in flight although this Learner did not suggest them. Returns them with ids."""
-        rows = _rows(points)
-        spelled = [self._history.spell_out(row) for row in rows]
+        rows, reason = _rows(points), "already in flight"
+        if not self._runs:
+            return self._launch(rows, [reason] * len(rows))
+        spelled = [self._runs.spell_out(row) for row in rows]
         runs = [run for each in spelled for run in each]
-        ids = (run["_id"] for run in self._launch(runs, ["already in flight"] * len(runs)))
+        ids = (run["_id"] for run in self._launch(runs, [reason] * len(runs)))
         adopted = []
         for row, each in zip(rows, spelled, strict=True):
             number, *others = islice(ids, len(each))
@@ -126,9 +128,9 @@ class Learner:
     def drop(self, ids: Iterable[int]) -> None:
         """Forget suggestions that will not be run. Ids that are not in flight are ignored."""
         for number in list(ids):
-            for each in (number, *self._companions.pop(number, ())):
-                self._history.in_flight.pop(each, None)
-        self._reasons = {number: self._reasons[number] for number in self._history.in_flight}
+            self._history.in_flight.pop(number, None)
+            for companion in self._companions.pop(number, ()):
+                self._history.in_flight.pop(companion, None)
 
     def finalize(self) -> None:
         """End the campaign: nothing is in flight any more. Predictions remain available."""
@@ -184,7 +186,7 @@ class Learner:
         """Why a point in flight was chosen."""
         if id not in self._history.in_flight:
             raise UserError(f"no point with the id {id!r} is in flight.")
-        return self._reasons[id]
+        return self._history.in_flight[id].reason
 
     def weights(self) -> dict[str, float]:
         """Each member's share in the prediction, largest first. Empty while there is nothing to fit."""
@@ -221,20 +223,23 @@ class Learner:
         return self._launch(points, [pick.reason for pick in picks])
 
     def _launch(self, points: Sequence[Mapping[str, Any]], reasons: list[str]) -> list[dict[str, Any]]:
-        launched = []
-        for point, unit, reason in zip(points, self._history.cube.encode(points), reasons, strict=True):
-            number = next(self._ids)
-            self._history.in_flight[number], self._reasons[number] = unit, reason
-            launched.append({**point, "_id": number})
-        return launched
+        if not points:
+            return []
+        units, ids = self._history.cube.encode(points), list(islice(self._ids, len(points)))
+        self._history.in_flight.update(flights(ids, units, reasons))
+        return [{**point, "_id": number} for point, number in zip(points, ids, strict=True)]
 
-    def _is_about(self, row: Mapping[str, Any]) -> bool:
-        """An id from before a restart may since have been given to quite another point."""
-        number = row.get("_id")
-        point = self._history.in_flight.get(int(number)) if isinstance(number, int | np.integer) else None
-        return point is not None and np.allclose(
-            point, self._history.cube.encode([row])[0], rtol=0, atol=0.05
-        )
+    def _ids_still_in_flight(self, rows: list[Mapping[str, Any]]) -> list[int]:
+        """Only where the points are close: an id from before a restart may since have gone to another."""
+        in_flight = self._history.in_flight
+        rows = [
+            row for row in rows if isinstance(row.get("_id"), int | np.integer) and row["_id"] in in_flight
+        ]
+        return [
+            row["_id"]
+            for row, unit in zip(rows, self._history.cube.encode(rows), strict=True)
+            if np.abs(in_flight[row["_id"]].point - unit).max() <= MOST_ROUNDING
+        ]
 
     def _encode(self, points: Points) -> Array:
         names = list(self._cube.axes)

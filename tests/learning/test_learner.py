@@ -3,6 +3,8 @@
 import itertools
 import json
 import math
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -229,3 +231,32 @@ def test_a_region_of_crashes_is_avoided_mapped_and_no_outcome(strategy):
     safe, crashing = learner.failure_probability([[0.5, 0.2], [0.5, 0.9]])
     assert safe < 0.2 and crashing > 0.7
     assert learner.predict([[0.9, 0.7]])[0] > 0.5
+
+
+@pytest.mark.parametrize("strategy", ["sobol", "grid"])
+def test_a_design_keeps_its_place_as_a_rebuilt_learner_finds_it(strategy):
+    original, rng = Learner(SQUARE, "grade > 0", strategy=strategy), np.random.default_rng(0)
+    results, running = [], []
+    for _ in range(12):
+        running = list(rng.permutation(running + original.suggest(100)))
+        ended, dropped, running = running[:80], running[80:90], running[90:]
+        results += map(disc, ended)
+        original.ingest(map(disc, ended))
+        original.drop(point["_id"] for point in dropped)
+    rebuilt = Learner(SQUARE, "grade > 0", strategy=strategy)
+    rebuilt.ingest(bare(results))
+    rebuilt.adopt(bare(running))
+    assert bare(rebuilt.suggest(50)) == bare(original.suggest(50))
+
+
+@pytest.mark.parametrize(
+    ("strategy", "unused"), [("auto", "sklearn"), ("sobol", "sklearn"), ("grid", "scipy.stats")]
+)
+def test_the_first_points_do_not_wait_for_libraries_that_they_do_not_use(strategy, unused):
+    script = f"""
+import sys, orchestrator
+orchestrator.Learner({SQUARE}, "ok", strategy={strategy!r}).suggest(4)
+print(*sys.modules)
+"""
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert "numpy" in loaded and unused not in loaded

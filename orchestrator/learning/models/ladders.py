@@ -19,7 +19,7 @@ Ladder = list[tuple[Comparison, bool]]
 def find_ladders(rule: Rule) -> list[Ladder]:
     rungs = defaultdict(list)
     for each in rule.comparisons:
-        if each.relation not in ("==", "!=") and bool(each.left.names) != bool(each.right.names):
+        if not each.is_equality and bool(each.left.names) != bool(each.right.names):
             on_left = bool(each.left.names)
             with suppress(ArithmeticError, TypeError, ValueError):
                 constant = float((each.right if on_left else each.left).value({}, FUNCTIONS))

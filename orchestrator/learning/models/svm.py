@@ -6,9 +6,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-import sklearn
 from scipy.special import expit, log_expit
-from sklearn.svm import SVC
 
 from orchestrator.learning.arrays import Array, squared_distances
 
@@ -99,6 +97,10 @@ class Svm:
 
 
 def _train(gram: Array, holds: Array) -> tuple[Array, Array, float]:
-    with sklearn.config_context(assume_finite=True, skip_parameter_validation=True):
+    # Not at the top: scikit-learn takes half a second and 55 MB, and is idle until both outcomes are seen.
+    from sklearn import config_context
+    from sklearn.svm import SVC
+
+    with config_context(assume_finite=True, skip_parameter_validation=True):
         machine = SVC(kernel="precomputed", C=1e9, random_state=0).fit(gram, holds)
     return machine.support_, machine.dual_coef_[0], float(machine.intercept_[0])

@@ -9,9 +9,10 @@ from orchestrator.learning.arrays import Array
 from orchestrator.learning.hints import moved, upheld
 from orchestrator.learning.models.members import Influence
 from orchestrator.learning.models.region import Region
-from orchestrator.learning.strategies.base import Pick, Strategy
+from orchestrator.learning.strategies.base import Strategy
 from orchestrator.learning.strategies.gaps import Gaps
 from orchestrator.learning.strategies.lookahead import Lookahead
+from orchestrator.learning.strategies.pick import Pick
 from orchestrator.learning.strategies.survey import Survey
 
 REFERENCES = 320  # points at which doubt is summed; they are candidates too

@@ -1,10 +1,9 @@
 """What every strategy has: a space-filling start, a map, and a model of where runs fail."""
 
 from abc import ABC, abstractmethod
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
 import numpy as np
-from scipy.stats import qmc
 
 from orchestrator.campaign.table import Table
 from orchestrator.learning.arrays import Array
@@ -13,15 +12,10 @@ from orchestrator.learning.history import History
 from orchestrator.learning.models.costs import Costs
 from orchestrator.learning.models.failures import Failures
 from orchestrator.learning.models.region import Region
+from orchestrator.learning.strategies.pick import Pick
+from orchestrator.learning.strategies.sequences import Cursor, Stretches, sobol
 
 START = 8  # results, before any model is trusted
-LONGEST_SEQUENCE = 1 << 18
-
-
-class Pick(NamedTuple):
-    point: Array
-    reason: str
-    variant: str | None = None
 
 
 class Strategy(ABC):
@@ -32,6 +26,7 @@ class Strategy(ABC):
         self.region: Region = HintedRegion(history)
         self.failures = Failures(history)
         self.costs: Costs | None = None  # given if measured costs may steer the choice
+        self._cursor = Cursor(self.sequence(), history)
 
     @property
     def evidence(self) -> History:
@@ -63,17 +58,12 @@ class Strategy(ABC):
         candidates = self.history.candidates(1024, rng)
         return self.pick(candidates, min(count, len(candidates)), rng) if len(candidates) else []
 
+    def sequence(self) -> Stretches:
+        """What is run for as long as results do not guide the choice."""
+        return sobol(self.cube, self.seed)
+
     def fill(self, count: int, rng: np.random.Generator) -> list[Pick]:
-        """The first points of the seed's Sobol sequence that are allowed and fresh."""
-        sequence = qmc.Sobol(self.cube.dims, rng=self.seed)
-        points = np.empty((0, self.cube.dims))
-        while len(points) < count and sequence.num_generated < LONGEST_SEQUENCE:
-            more = self.cube.admit(self.cube.priors.draw(sequence.random(max(sequence.num_generated, 64))))
-            points = self.history.fresh(np.vstack([points, more]), count)
-            if self.cube.listing is not None and sequence.num_generated > 4 * len(self.cube.listing):
-                break
-        points = points if len(points) else self.history.candidates(count, rng)
-        return [Pick(point, "fills the space") for point in points]
+        return self._cursor.fresh(count, rng)
 
     @abstractmethod
     def pick(self, candidates: Array, count: int, rng: np.random.Generator) -> list[Pick]:

@@ -13,7 +13,8 @@ from orchestrator.learning.history import History
 from orchestrator.learning.models.committee import Committee, Vote
 from orchestrator.learning.models.svm import Svm, SvmKernel
 from orchestrator.learning.strategies import start_up
-from orchestrator.learning.strategies.base import Pick, Strategy
+from orchestrator.learning.strategies.base import Strategy
+from orchestrator.learning.strategies.pick import Pick
 
 KERNELS = ["rbf 3", "rbf 1", "rbf 10", "rbf 30", "rbf 100", "poly 2", "poly 3", "poly 5", "poly 9"]
 MAXMIN_SHORTLIST = 96

@@ -6,7 +6,7 @@ from orchestrator.learning.arrays import Array, nearest_distance
 from orchestrator.learning.cube import Cube
 from orchestrator.learning.hints import moved
 from orchestrator.learning.history import History, Outcomes
-from orchestrator.learning.strategies.base import Pick
+from orchestrator.learning.strategies.pick import Pick
 
 NEAR = 0.1  # the standard deviation of samples around a success, as a share of each range
 

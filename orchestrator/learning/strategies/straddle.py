@@ -9,8 +9,9 @@ from orchestrator.learning.models.kernel import Amplitudes, Family, Kernel, Layo
 from orchestrator.learning.models.process import Evidence, Process, Settings, tune
 from orchestrator.learning.models.subset import telling_rows
 from orchestrator.learning.models.warp import Warp
-from orchestrator.learning.strategies.base import Pick, Strategy
+from orchestrator.learning.strategies.base import Strategy
 from orchestrator.learning.strategies.lookahead import Conditioned
+from orchestrator.learning.strategies.pick import Pick
 
 MATERN = Family(
     "matern", Amplitudes(0, -20, -20, -20, -20, 0, -9), Amplitudes(1, 0.1, 0.1, 0.1, 0.1, 2, 4), smooth=False

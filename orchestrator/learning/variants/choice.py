@@ -12,8 +12,10 @@ from orchestrator.learning.models.failures import Failures
 from orchestrator.learning.models.members import Influence
 from orchestrator.learning.models.region import Region
 from orchestrator.learning.strategies.auto import Auto, Target
-from orchestrator.learning.strategies.base import START, Pick, Strategy
+from orchestrator.learning.strategies.base import START, Strategy
 from orchestrator.learning.strategies.lookahead import Lookahead
+from orchestrator.learning.strategies.pick import Pick
+from orchestrator.learning.strategies.sequences import FILLING, Cursor
 from orchestrator.learning.variants.fidelity import FidelityRegion
 from orchestrator.learning.variants.runs import Runs, by_point
 from orchestrator.learning.variants.separate import TestsRegion
@@ -92,19 +94,15 @@ class AutoWithVariants(Auto):
 
     def _open(self, count: int) -> list[Pick]:
         """Space-filling points in every test; or in the cheapest fidelity, and every few in all of them."""
-        names, blank = self.runs.names, Auto(History(self.cube, self.history.rule), self.seed, Table())
-        points = np.array(
-            [
-                pick.point
-                for pick in blank.fill(len(self.runs.tried()) + count, np.random.default_rng(self.seed))
-            ]
-        )
+        names, start = self.runs.names, Cursor(self.sequence(), History(self.cube, self.history.rule))
+        picks = start.fresh(len(self.runs.tried()) + count, np.random.default_rng(self.seed))
+        points = np.array([pick.point for pick in picks])
         runs = by_point(self.runs.at(points, names), len(names))
         if not self._tests:
             costs = self.runs.stated_costs(runs)
             every = np.clip(OPENING_ALLOWANCE * costs.max() // costs.min(), 1, MOST_CHEAP // 2)
             runs = runs[(costs == costs.min()) | (np.arange(len(runs)) // len(names) % every == 0)]
-        return as_picks(self.runs, self.runs.fresh(runs, count), "fills the space")
+        return as_picks(self.runs, self.runs.fresh(runs, count), FILLING)
 
     def _leftovers(self, count: int) -> list[Pick]:
         """Every point of a discrete space has been visited, but not in every variant that decides it."""

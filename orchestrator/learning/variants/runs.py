@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass
+from itertools import compress
 from numbers import Real
 from typing import Any
 
@@ -13,10 +14,10 @@ from orchestrator.campaign.space import Parameter
 from orchestrator.campaign.variants import VARIANT, Variants
 from orchestrator.learning.arrays import Array
 from orchestrator.learning.cube import Cube
-from orchestrator.learning.history import History, Result, keys, margin, plain_values
+from orchestrator.learning.history import History, Result, cost_of, flights, keys, measure, plain_values
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class TestResult(Result):
     """`holds` and `margins` cover the comparisons that this test decides alone; `success` means nothing."""
 
@@ -75,12 +76,11 @@ class Runs(History):
 
     def share_flights(self) -> None:
         """Tell the histories of plain points what is in flight."""
-        self.visited.in_flight = {number: run[:-1] for number, run in self.in_flight.items()}
-        self.decided.in_flight = {
-            number: run[:-1]
-            for number, run in self.in_flight.items()
-            if self.variant_of(run) in self.variants.decisive
-        }
+        runs = np.array([flight.point for flight in self.in_flight.values()]).reshape(-1, self.cube.dims)
+        reasons = [flight.reason for flight in self.in_flight.values()]
+        self.visited.in_flight = flights(self.in_flight, runs[:, :-1], reasons)
+        decisive = np.isin(self.variant_of(runs), self.variants.decisive)
+        self.decided.in_flight = dict(compress(self.visited.in_flight.items(), decisive))
 
     def unfinished(self) -> Array:
         """The tests still to be run at points where others have been, unless one failed."""
@@ -118,11 +118,9 @@ class Runs(History):
             return super().read(row, point)
         values, needed = plain_values(row), self.variants.needs(row[VARIANT])
         self.variants.outcome(row[VARIANT], values)
-        own = [each if each.names <= needed else None for each in self.rule.comparisons]
-        holds = tuple(bool(each and each.holds(values)) for each in own)
-        margins = tuple(margin(each, values) if each else None for each in own)
-        cost = super().read({**row, "_failed": True}, point).cost
-        return TestResult(point, False, holds, margins, cost, {name: values[name] for name in needed})
+        measured = [measure(c, values) if c.names <= needed else (False, None) for c in self.rule.comparisons]
+        holds, margins = zip(*measured, strict=True)
+        return TestResult(point, False, holds, margins, cost_of(row), {name: values[name] for name in needed})
 
     def results_of(self, name: str) -> Sequence[Result]:
         """The completed runs of one variant."""

@@ -4,8 +4,8 @@ from functools import cache
 from typing import cast
 
 import numpy as np
+import scipy  # loads `stats` on first use
 from scipy.special import ndtri
-from scipy.stats import qmc
 
 from orchestrator.campaign.rule import Comparison
 from orchestrator.learning.arrays import Array
@@ -113,7 +113,7 @@ class TestsRegion(VariantRegion):
 @cache
 def _deviates(dims: int) -> tuple[Array, Array]:
     """Fixed draws that stand for a standard normal, with their weights. They are spread wider, to see its tails."""
-    half = ndtri(qmc.Sobol(dims, rng=0).random(DRAWS // 2))
+    half = ndtri(scipy.stats.qmc.Sobol(dims, rng=0).random(DRAWS // 2))
     width = 1 + 1 / dims
     normals = width * np.vstack([half, -half])
     weights = np.exp(-0.5 * (1 - width**-2) * (normals**2).sum(1))
