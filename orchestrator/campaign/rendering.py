@@ -17,7 +17,7 @@ class ShellCode(str):
     """Words for the shell, such as the MPI launcher, as against a value."""
 
 
-class Deck:
+class DeckTemplate:
     """Text with plain values."""
 
     def __init__(self, source: str, where: str, known: Collection[str]) -> None:
@@ -48,7 +48,7 @@ class Deck:
         return self._template.render(values)
 
 
-class Command(Deck):
+class CommandTemplate(DeckTemplate):
     """Shell code with quoted values."""
 
     def _environment(self) -> jinja2.Environment:

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from importlib.util import find_spec
+from operator import attrgetter
 
 from orchestrator.backends import backend_for
 from orchestrator.campaign.campaign import Campaign
@@ -14,6 +15,7 @@ from orchestrator.scheduler.ledger import Ledger
 from orchestrator.scheduler.translation import learner_for
 from orchestrator.store.records import Trial, TrialState
 
+_JUDGED_BY = attrgetter("rule.text", "settings.constants", "settings.variants")
 _NEW_FOLDER = (
     "start a campaign in a new folder (`trials --format csv` and `import` carry over what still holds)"
 )
@@ -71,19 +73,18 @@ def accept(ledger: Ledger, old: Campaign, new: Campaign, keep_results: bool) -> 
 
 def _refuse_what_voids(ledger: Ledger, old: Campaign, new: Campaign, keep_results: bool) -> None:
     before, after = old.space.parameters, new.space.parameters
-    if ledger.trials or ledger.offers:
-        for name in sorted(before.keys() ^ after.keys()):
-            raise UserError(
-                f"parameters.{name}: was {'removed' if name in before else 'added'}, so the trials so far no longer "
-                f"describe this space. Undo the edit, or {_NEW_FOLDER}."
-            )
+    if (ledger.trials or ledger.offers) and (name := min(before.keys() ^ after.keys(), default=None)):
+        raise UserError(
+            f"parameters.{name}: was {'removed' if name in before else 'added'}, so the trials so far no longer "
+            f"describe this space. Undo the edit, or {_NEW_FOLDER}."
+        )
     used = {trial.parameters.get(VARIANT) for trial in ledger.trials.values()}
     used |= {offer.parameters.get(VARIANT) for offer in ledger.offers.values()}
-    for name in (
+    if removed := [
         name for name in old.settings.variants if name in used and name not in new.settings.variants
-    ):
+    ]:
         raise UserError(
-            f"variants.{name}: was removed, but trials have used it. Undo the edit, or {_NEW_FOLDER}."
+            f"variants.{removed[0]}: was removed, but trials have used it. Undo the edit, or {_NEW_FOLDER}."
         )
     if new.cluster.backend != old.cluster.backend and ledger.jobs:
         raise UserError(
@@ -97,22 +98,18 @@ def _refuse_what_voids(ledger: Ledger, old: Campaign, new: Campaign, keep_result
     changed += [
         f"simulator.outputs.{n}" for n in old_outputs if new_outputs.get(n, old_outputs[n]) != old_outputs[n]
     ]
-    if old.stage_keys != new.stage_keys:
+    if old.recipe.stage_keys != new.recipe.stage_keys:
         changed.append("simulator (a command, a template, or a constant in one or in a variant)")
-    for key in changed:
+    if changed:
         raise UserError(
-            f"{key}: has changed, so the trials so far may not hold for it. If they do, run "
+            f"{changed[0]}: has changed, so the trials so far may not hold for it. If they do, run "
             f"`orchestrator resume --keep-results`. If not, undo the edit, or {_NEW_FOLDER}."
         )
 
 
 def _rejudge(ledger: Ledger, old: Campaign, new: Campaign) -> list[Trial]:
     """The trials whose verdict changes."""
-    if (old.rule.text, old.settings.constants, old.settings.variants) == (
-        new.rule.text,
-        new.settings.constants,
-        new.settings.variants,
-    ):
+    if _JUDGED_BY(old) == _JUDGED_BY(new):
         return []
     changed = []
     for trial in ledger.results:

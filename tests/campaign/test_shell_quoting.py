@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from orchestrator.campaign.rendering import Command
+from orchestrator.campaign.rendering import CommandTemplate
 from orchestrator.errors import UserError
 
 NASTY = st.text("ab '\"\\$`();|&<>#*?~!{}\n\t=é", min_size=1, max_size=8)
@@ -24,7 +24,7 @@ BEFORE = [
 
 
 def render(command, value):
-    return Command(command, "command", ["v"]).render({"v": value})
+    return CommandTemplate(command, "command", ["v"]).render({"v": value})
 
 
 @settings(max_examples=250)
