@@ -4,7 +4,7 @@ No attempt writes to an earlier one's folder, so a checkpoint that proves bad le
 """
 
 import shutil
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 
 from orchestrator.exchange import files
@@ -123,9 +123,8 @@ class Carrier:
 
     def _note(self, position: Position) -> None:
         self.position = position
-        path = self._record(self.offer.attempt, "position")
-        files.make_folder(path.parent)
-        files.publish(path, asdict(position))
+        self.folder.make_records(self.offer.trial)
+        files.publish(self._record(self.offer.attempt, "position"), position)
 
     def _snapshot(self, attempt: int, stage: Stage) -> Path:
         return self._record(attempt, f"stage-{stage.key}")

@@ -35,13 +35,13 @@ def read_outputs(offer: Offer, work: Path, stale: Collection[str] = ()) -> tuple
     problems = []
 
     def fresh(name: str) -> Path:
-        if not (work / name).is_file():
+        if not (path := work / name).is_file():
             raise Unreadable(f"{name} was not written, only: {', '.join(files.names(work)):.200}")
-        if str(Path(name)) in stale:
+        if name in stale:
             raise Unreadable(f"{name} is left over from an earlier attempt")
-        if not (work / name).stat().st_size:
+        if not path.stat().st_size:
             raise Unreadable(f"{name} is empty")
-        return work / name
+        return path
 
     try:
         if not offer.patterns or (work / offer.result_file).exists():
@@ -101,14 +101,12 @@ def _finite_or_none(text: str) -> float | None:
     return number if math.isfinite(number := float(text)) else None
 
 
-def compile_pattern(pattern: str) -> re.Pattern[bytes]:
-    # Bytes, so that a log of gigabytes is searched without being loaded.
-    return re.compile(pattern.encode(), re.MULTILINE)
-
-
 def _last_match(path: Path, pattern: str) -> str:
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as text:
-        spans = deque((match.span(1) for match in compile_pattern(pattern).finditer(text)), maxlen=1)
+        # As bytes, so that a log of gigabytes is searched without being loaded.
+        spans = deque(
+            (match.span(1) for match in re.finditer(pattern.encode(), text, re.MULTILINE)), maxlen=1
+        )
         if not spans or spans[0][0] < 0:
             raise Unreadable(f"nothing in {path.name} matches {pattern}")
         start, end = spans[0]

@@ -14,6 +14,7 @@ from orchestrator.agent import watchdog
 from orchestrator.exchange.folder import STDERR, STDOUT
 
 _PR_SET_CHILD_SUBREAPER = 36
+_VMSTAT = Path("/proc/vmstat")
 
 
 def adopt_orphans() -> None:
@@ -24,7 +25,7 @@ def adopt_orphans() -> None:
 
 class ProcessGroup:
     def __init__(self, command: str, work: Path, environment: dict[str, str]) -> None:
-        with (work / STDOUT).open("ab") as stdout, (work / STDERR).open("ab") as stderr:
+        with open(work / STDOUT, "ab", 0) as stdout, open(work / STDERR, "ab", 0) as stderr:
             # A new group but not a new session: PBS finds a job's processes by their session.
             self._shell = subprocess.Popen(
                 ["bash", "-e", "-o", "pipefail", "-c", command],
@@ -100,6 +101,6 @@ def describe_exit(code: int) -> str:
 def memory_kills() -> int:
     """How many processes the kernel has killed for memory on this node, under any cgroup version."""
     with suppress(OSError):
-        if found := re.search(r"^oom_kill (\d+)", Path("/proc/vmstat").read_text(), re.MULTILINE):
+        if found := re.search(rb"\noom_kill (\d+)", _VMSTAT.read_bytes()):
             return int(found[1])
     return 0

@@ -69,6 +69,5 @@ def call(
 
 
 def complaint(done: subprocess.CompletedProcess[str]) -> str:
-    return (done.stderr.strip() or done.stdout.strip())[
-        -1000:
-    ] or f"{done.args[0]}: exit code {done.returncode}"
+    words = done.stderr.strip() or done.stdout.strip()
+    return words[-1000:] or f"{done.args[0]}: exit code {done.returncode}"

@@ -5,6 +5,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from threading import Event, Thread
 
 from rich.live import Live
@@ -19,26 +20,26 @@ from orchestrator.text import printable
 
 
 class _Lines(logging.Handler):
-    def __init__(self, write: Callable[[str], object]) -> None:
+    def __init__(self, path: Path, printing: bool) -> None:
         super().__init__()
-        self._write = write
+        self._path, self._printing = path, printing
         self.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%Y-%m-%d %H:%M:%S"))
 
     def emit(self, record: logging.LogRecord) -> None:
+        line = printable(self.format(record)) + "\n"
         # Neither a full disk nor a closed terminal may stop the campaign.
-        with suppress(OSError):
-            self._write(printable(self.format(record)))
+        with suppress(OSError), open(self._path, "ab", 0) as file:
+            file.write(line.encode())
+        if self._printing:
+            with suppress(OSError):
+                print(line, end="", flush=True)
 
 
 def log_events(folder: Folder, printing: bool = True) -> None:
-    def append(line: str) -> None:
-        with folder.scheduler_log.open("a", encoding="utf-8") as file:
-            print(line, file=file)
-
     log = logging.getLogger("orchestrator")
     log.setLevel(logging.INFO)
     log.propagate = False
-    log.handlers = [_Lines(append), *[_Lines(lambda line: print(line, flush=True))] * printing]
+    log.handlers = [_Lines(folder.scheduler_log, printing)]
 
 
 @contextmanager

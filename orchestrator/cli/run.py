@@ -80,7 +80,7 @@ def _schedule(folder: Folder, resuming: bool, detach: bool, once: bool, keep_res
         ):
             scheduler.accept(campaign, keep_results)
             if resuming:
-                _lift_stop(folder)
+                folder.lift_stop()
             if resuming or not once:
                 scheduler.start_afresh()
             if once:
@@ -89,7 +89,7 @@ def _schedule(folder: Folder, resuming: bool, detach: bool, once: bool, keep_res
                 with _interruptible(scheduler):
                     scheduler.run(redraw)
     except Held as held:
-        if resuming and _lift_stop(folder):
+        if resuming and folder.lift_stop():
             raise UserError(f"The stop is lifted. {held}") from None
         raise
     if detach:
@@ -114,15 +114,8 @@ def _conclude(folder: Folder, store: "Store", scheduler: "Scheduler", once: bool
         raise UserError(halted)
     if not once:
         show_ending(folder, store)
-        if (folder.orders / STOP).exists():
+        if folder.is_stopped:
             print("\nThe campaign is stopped. `orchestrator resume` continues it.")
-
-
-def _lift_stop(folder: Folder) -> bool:
-    was_stopped = (folder.orders / STOP).exists()
-    folder.lift(CANCEL)
-    folder.lift(STOP)
-    return was_stopped
 
 
 @contextmanager

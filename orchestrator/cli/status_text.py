@@ -43,14 +43,14 @@ def _rows(summary: Mapping[str, Any]) -> Iterator[tuple[str, str, str | None]]:
         "on offer": summary["offered"],
         "not yet collected": summary["uncollected"],
     }
-    yield "trials", _counted(trials) + _aside(_counted({k: n for k, n in extras.items() if n})), None
+    yield "trials", _tally(trials) + _aside(_tally({k: n for k, n in extras.items() if n})), None
     yield "outcomes", _outcomes(summary), None
     yield from _map(summary)
-    yield "jobs", _counted(jobs) + _aside(", ".join(summary["queue_reasons"]), "waiting for: "), None
+    yield "jobs", _tally(jobs) + _aside(", ".join(summary["queue_reasons"]), "waiting for: "), None
     if summary["job_trouble"] and not summary["halted"]:
         yield "job trouble", summary["job_trouble"], "yellow"
     if summary["attempts_ended_by"]:
-        yield "setbacks", _counted(summary["attempts_ended_by"]), None
+        yield "setbacks", _tally(summary["attempts_ended_by"]), None
     if best := sorted(summary["weights"].items(), key=lambda item: -item[1])[:BEST_MEMBERS]:
         yield "best models", ", ".join(f"{name} {weight:.0%}" for name, weight in best), None
     if failures := summary["recent_failures"]:
@@ -113,7 +113,7 @@ def _map(summary: Mapping[str, Any]) -> Iterator[tuple[str, str, str | None]]:
 def _outcomes(summary: Mapping[str, Any]) -> str:
     successes, misses = summary["successes"], summary["misses"]
     partial = summary["trials"]["completed"] - successes - misses
-    text = _counted(
+    text = _tally(
         {"success": successes, "miss": misses} | ({"of a partial variant": partial} if partial else {})
     )
     telling = successes + misses >= (1 if summary["finished"] else ONE_SIDED_AFTER)
@@ -125,7 +125,7 @@ def _outcomes(summary: Mapping[str, Any]) -> str:
     return text
 
 
-def _counted(counts: Mapping[str, int]) -> str:
+def _tally(counts: Mapping[str, int]) -> str:
     return ", ".join(f"{count} {name}" for name, count in counts.items())
 
 

@@ -32,7 +32,17 @@ def guarded(path: str, flags: int) -> int:
 
 def publish(path: Path, content: Any) -> None:
     """Write JSON so that readers see all of it or none."""
-    write_whole(path, json.dumps(content, allow_nan=False).encode())
+    write_whole(path, _as_json(content))
+
+
+def jot(path: Path, content: Any) -> None:
+    """Write JSON where nobody looks yet, without waiting for the disk."""
+    with open(path, "xb", opener=guarded) as file:
+        file.write(_as_json(content))
+
+
+def _as_json(content: Any) -> bytes:
+    return json.dumps(content, allow_nan=False, default=vars).encode()  # `vars` for dataclasses
 
 
 def write_whole(path: Path, content: bytes, private: bool = False) -> None:

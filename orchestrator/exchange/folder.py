@@ -9,6 +9,7 @@ STOP = "stop"  # claim nothing more
 CANCEL = "cancel"  # and end what runs
 
 STDOUT, STDERR = "stdout.log", "stderr.log"
+_RECORDS = ".records"
 
 
 def dismissal(job: str) -> str:
@@ -56,18 +57,23 @@ class Folder:
         ):
             files.make_folder(path)
 
-    def trial(self, number: int) -> Path:
-        return self.trials / f"{number:05d}"
+    def trial(self, number: int, inside: str = "") -> Path:
+        return self.trials / f"{number:05d}/{inside}"
 
     def has_trial(self, number: int) -> bool:
         return self.trial(number).exists()
 
     def work(self, trial: int, attempt: int) -> Path:
-        return self.trial(trial) / f"attempt-{attempt}"
+        return self.trial(trial, f"attempt-{attempt}")
 
     def record(self, trial: int, attempt: int, kind: str) -> Path:
         """Our own file about an attempt, kept out of the simulator's way."""
-        return self.trial(trial) / ".records" / f"{attempt}-{kind}"
+        return self.trial(trial, f"{_RECORDS}/{attempt}-{kind}")
+
+    def make_records(self, trial: int) -> None:
+        if not self.has_trial(trial):
+            files.make_folder(self.trial(trial))
+        files.make_folder(self.trial(trial, _RECORDS))
 
     def job_log(self, job: str) -> Path:
         return self.logs / f"{job}.log"
@@ -78,6 +84,17 @@ class Folder:
     def give(self, order: str) -> None:
         # An empty file needs no data block, so `stop` works on a full disk.
         (self.orders / order).touch(files.FILE_MODE)
+
+    def lift_stop(self) -> bool:
+        """Says whether there was one."""
+        was_stopped = self.is_stopped
+        self.lift(CANCEL)
+        self.lift(STOP)
+        return was_stopped
+
+    @property
+    def is_stopped(self) -> bool:
+        return (self.orders / STOP).exists()
 
     def lift(self, order: str) -> None:
         (self.orders / order).unlink(missing_ok=True)

@@ -1,6 +1,7 @@
 """The learner, on a thread of its own so that a refit never delays recording results."""
 
 import math
+import traceback
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from dataclasses import asdict, dataclass
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from orchestrator.campaign.campaign import Campaign
 from orchestrator.campaign.space import Point
+from orchestrator.errors import UserError
 from orchestrator.scheduler.translation import as_result, learner_for
 from orchestrator.store.records import OpenOffer, Trial
 
@@ -22,9 +24,9 @@ SLOW_QUANTILE = 0.9
 @dataclass(frozen=True)
 class Question:
     campaign: Campaign
-    history: object
     revision: int
-    results: Sequence[Trial]
+    lessons: Sequence[Trial]  # the ledger's own list, which may grow meanwhile
+    lesson_count: int
     in_flight: Sequence[Point]
     offers: Sequence[OpenOffer]  # in the order in which agents claim them
     stale: int  # how many of them, from the front, to replace if the results make a difference
@@ -47,12 +49,17 @@ class Advice:
     findings: dict[str, Any]  # fields of the campaign's Standing
 
 
+class Stumped(Exception):
+    """The learner failed through no fault of the campaign, as when memory runs out. Holds the traceback."""
+
+
 class Adviser:
     def __init__(self, on_answer: Callable[[], None]) -> None:
         self._on_answer = on_answer
         self._pending: Future[Advice] | None = None
         self._learner: Learner | None = None
-        self._built_for: tuple[Campaign, object] | None = None
+        self._last: Question | None = None
+        self.stumped: Stumped | None = None  # by the last question
         self._ingested = 0
         self._held: list[int] = []
 
@@ -61,13 +68,19 @@ class Adviser:
         return self._pending is not None
 
     def ask(self, question: Question) -> None:
+        last = self._last
+        if last and self.stumped and last.revision == question.revision:
+            return
+        if not last or last.campaign is not question.campaign or last.lessons is not question.lessons:
+            self._learner = None
+        self._last, self.stumped = question, None
         pending = self._pending = Future()
 
         def think() -> None:
             try:
                 pending.set_result(self._advise(question))
             except Exception as error:
-                self._built_for = None
+                self._learner = None
                 pending.set_exception(error)
             self._on_answer()
 
@@ -75,21 +88,28 @@ class Adviser:
         Thread(target=think, daemon=True).start()
 
     def collect(self, wait: bool) -> Advice | None:
+        """Raises UserError or Stumped."""
         if not self._pending or not (wait or self._pending.done()):
             return None
         pending, self._pending = self._pending, None
-        return pending.result()
+        try:
+            return pending.result()
+        except UserError:
+            raise
+        except Exception as error:
+            self.stumped = Stumped("".join(traceback.format_exception(error)).strip())
+            raise self.stumped from None
 
     def _advise(self, question: Question) -> Advice:
         campaign = question.campaign
-        if not self._learner or self._built_for != (campaign, question.history):
-            self._learner, self._built_for = learner_for(campaign), (campaign, question.history)
-            self._ingested, self._held = 0, []
+        if self._learner is None:
+            self._learner, self._ingested, self._held = learner_for(campaign), 0, []
         learner = self._learner
         # The store knows what is in flight, so the learner is told anew each time.
         learner.drop(self._held)
-        learner.ingest([as_result(campaign, trial) for trial in question.results[self._ingested :]])
-        self._ingested = len(question.results)
+        news = question.lessons[self._ingested : question.lesson_count]
+        learner.ingest([as_result(campaign, trial) for trial in news])
+        self._ingested = question.lesson_count
         self._held = [point["_id"] for point in learner.adopt(question.in_flight)]
 
         # The offers further back will be replaced before their turn, so the new front does not avoid them.
@@ -97,7 +117,7 @@ class Adviser:
         picks = self._suggest(learner, stale)
         front = [pick.point for pick in picks]
         replaces = [o for rank, o in enumerate(question.offers) if rank < stale or o.parameters in front]
-        kept = [offer.parameters for offer in question.offers if offer not in replaces]
+        kept = [offer.parameters for offer in question.offers[stale:] if offer.parameters not in front]
         self._held += [point["_id"] for point in learner.adopt(kept)]
         wanted = question.room + len(replaces)
         picks += self._suggest(learner, wanted - len(picks))

@@ -14,7 +14,6 @@ log = logging.getLogger("orchestrator")
 def read_ledger(store: Store) -> tuple[Header, Ledger]:
     with store.reading() as reader:
         header = reader.header()
-        assert header
         records: list[Record] = [*reader.records(Trial), *reader.records(Job), *reader.records(OpenOffer)]
         records += reader.records(Attempt, attempts.c.cause.is_(None))
     return header, Ledger(header.standing, records)

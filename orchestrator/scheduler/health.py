@@ -100,5 +100,14 @@ def review_failures(ledger: Ledger, terms: Terms, now: float) -> None:
             )
 
 
+def review_learner(ledger: Ledger, failure: Exception) -> None:
+    """A learner that has failed gets another try at each result, for as long as any may come."""
+    if not (ledger.unfinished or ledger.offers):
+        halt(
+            ledger,
+            f"The learner failed. All results are stored; `orchestrator resume` tries again.\n{failure}",
+        )
+
+
 def _back_off(failures: int, terms: Terms) -> float:
     return float(terms.poll_seconds * min(20, 2 ** min(failures - 1, 5)))

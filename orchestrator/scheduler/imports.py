@@ -1,7 +1,6 @@
 """Adding runs that were made elsewhere to the ledger. They cost no budget."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import replace
 from typing import Any
 
 from orchestrator.campaign.campaign import Campaign
@@ -31,7 +30,7 @@ def add(
     known = {point for point, _ in seen}
     for offer in ledger.new_offers:
         if _rounded(offer.parameters, names) in known:
-            ledger.put(replace(offer, key=""))  # which has it withdrawn
+            ledger.outdate(offer)
     return len(new)
 
 

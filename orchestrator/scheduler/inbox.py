@@ -1,6 +1,7 @@
 """Reading what agents have published, and filing it once it is recorded."""
 
 from contextlib import suppress
+from pathlib import Path
 
 from orchestrator.agent.carry import progressed
 from orchestrator.backends.interface import Backend
@@ -37,17 +38,21 @@ def observe(folder: Folder, ledger: Ledger, backend: Backend) -> Sightings:
 def file_away(folder: Folder, ledger: Ledger, seen: Sightings) -> None:
     """Call after the commit. This keeps the folders that every pass lists as small as the work in flight."""
     in_flight = ledger.offers.keys() | ledger.attempts.keys()
-    moves = [(folder.claims / claim.file_name, claim.offer, "offer.json") for claim in seen.claims]
-    moves += [(folder.reports / name, name, "report.json") for name in seen.reports]
-    for path, offer, kind in moves:
-        if offer not in in_flight:
-            target = folder.record(*numbers_in(offer), kind)
-            files.make_folder(target.parent.parent)
-            files.make_folder(target.parent)
-            with suppress(FileNotFoundError):  # a stale listing
-                files.move(path, target)
+    claims = {claim.offer: claim for claim in seen.claims}
+    for offer in sorted((claims.keys() | seen.reports.keys()) - in_flight):
+        trial, attempt = numbers_in(offer)
+        folder.make_records(trial)
+        if offer in claims:
+            _file(folder.claims / claims[offer].file_name, folder.record(trial, attempt, "offer.json"))
+        if offer in seen.reports:
+            _file(folder.reports / offer, folder.record(trial, attempt, "report.json"))
     for name in seen.withdrawn - in_flight:
         (folder.withdrawn / name).unlink(missing_ok=True)
+
+
+def _file(source: Path, target: Path) -> None:
+    with suppress(FileNotFoundError):  # a stale listing
+        files.move(source, target)
 
 
 def _aftermath(folder: Folder, job: str, backend: Backend) -> Aftermath:

@@ -1,12 +1,12 @@
 """The campaign's state in memory, and the changes to it that are not yet committed."""
 
+import logging
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from itertools import count
 from operator import attrgetter
 from typing import Any
 
-from orchestrator.exchange.messages import Cause
 from orchestrator.store.records import (
     Answer,
     Attempt,
@@ -38,8 +38,8 @@ class Ledger:
         self.completed = 0  # not counting imports
         self.last_job_left = 0.0
         self._ended: dict[int, Trial] = {}  # in the order in which they ended
-        # Replaced whenever a past result changes, which tells the learner to start over.
-        self.history = object()
+        self.excluded: dict[int, Trial] = {}
+        self._lessons: list[Trial] | None = None
         self._last_end_order = 0
         self._first_free_number = 1
         self.changes = Changes()
@@ -53,17 +53,23 @@ class Ledger:
         return list(self._ended.values())
 
     @property
+    def lessons(self) -> list[Trial]:
+        """The results that are not excluded. The list only grows; when a past result changes, it is a new one."""
+        if self._lessons is None:
+            self._lessons = [trial for trial in self._ended.values() if not trial.excluded]
+        return self._lessons
+
+    @property
     def failures(self) -> list[Trial]:
-        """Failed trials that the user has not excluded, in the order in which they ended."""
-        return [t for t in self._ended.values() if t.state == TrialState.FAILED and t.cause != Cause.EXCLUDED]
+        return [t for t in self._ended.values() if t.state == TrialState.FAILED and not t.excluded]
 
     def latest_results(self) -> Iterator[Trial]:
         return reversed(self._ended.values())
 
     @property
     def new_offers(self) -> list[OpenOffer]:
-        """Offers of new points, as against continuations."""
-        return [offer for offer in self.offers.values() if offer.trial not in self.trials]
+        """Offers of new points, as against continuations, in the order in which agents claim them."""
+        return [offer for _, offer in sorted(self.offers.items()) if offer.trial not in self.trials]
 
     def put(self, record: Record) -> None:
         if isinstance(record, Trial):
@@ -77,11 +83,15 @@ class Ledger:
         self.changes.written.pop((OpenOffer, offer.name), None)
         self.changes.closed_offers.add(offer.name)
 
-    def stand(self, **values: Any) -> None:
-        if (standing := replace(self.standing, **values)) != self.standing:
-            self.standing = self.changes.standing = standing
+    def outdate(self, offer: OpenOffer) -> None:
+        """Have an offer withdrawn, unless an agent claims it first."""
+        self.put(replace(offer, key=""))
 
-    def note(self, text: str, level: int = 20) -> None:
+    def stand(self, **values: Any) -> None:
+        if any(getattr(self.standing, name) != value for name, value in values.items()):
+            self.standing = self.changes.standing = replace(self.standing, **values)
+
+    def note(self, text: str, level: int = logging.INFO) -> None:
         """Something to log once it is committed."""
         self.notes.append((level, text))
 
@@ -99,13 +109,16 @@ class Ledger:
     def _track_result(self, trial: Trial) -> Trial:
         before = self._ended.get(trial.number)
         rewritten = before and _LEARNED_FROM(before) != _LEARNED_FROM(trial)
-        if rewritten:
-            self.history = object()
-        if rewritten or (trial.ended and not before):
+        is_news = trial.ended and not before
+        if rewritten or is_news:
             self.stand(revision=self.standing.revision + 1)
-        if not trial.ended:
-            return replace(trial, end_order=None, ended_at=None, success=None)
-        return replace(trial, end_order=before.end_order if before else self._last_end_order + 1)
+        if trial.ended:
+            trial = replace(trial, end_order=before.end_order if before else self._last_end_order + 1)
+        if rewritten:
+            self._lessons = None
+        elif is_news and not trial.excluded and self._lessons is not None:
+            self._lessons.append(trial)
+        return trial
 
     def _index(self, record: Record) -> Any:
         match record:
@@ -115,6 +128,7 @@ class Ledger:
                 self.trials[number] = record
                 _keep_if(not record.ended, self.unfinished, number, record)
                 _keep_if(record.ended, self._ended, number, record)
+                _keep_if(record.excluded, self.excluded, number, record)
                 self._last_end_order = max(self._last_end_order, record.end_order or 0)
                 return number
             case OpenOffer():

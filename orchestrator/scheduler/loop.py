@@ -21,7 +21,7 @@ from orchestrator.scheduler.adviser import Adviser
 from orchestrator.scheduler.books import Books
 from orchestrator.scheduler.fleet import Fleet
 from orchestrator.scheduler.planning import Plan
-from orchestrator.scheduler.stock import Stock
+from orchestrator.scheduler.stock import Stock, clear_debris
 from orchestrator.scheduler.sweeper import Sweeper
 from orchestrator.scheduler.terms import Terms
 from orchestrator.store import database
@@ -50,10 +50,7 @@ class Scheduler:
         self._sweeper = Sweeper(folder)
         self.interrupted = False
         folder.create()
-        self._use(Campaign.from_snapshot(folder.root, self.books.snapshot))
-        self._stamp: list[tuple[int, int]] = []
-        for name in set(files.names(folder.staged)) - self.books.ledger.offers.keys():
-            (folder.staged / name).unlink(missing_ok=True)
+        self._take_over()
 
     def accept(self, campaign: Campaign, keep_results: bool = False) -> None:
         """Take up campaign.toml as it now stands. Raises UserError if that would void results."""
@@ -79,8 +76,7 @@ class Scheduler:
             try:
                 if trouble:
                     self.books.reload()
-                    self._use(Campaign.from_snapshot(self.folder.root, self.books.snapshot))
-                    self._stamp = []
+                    self._take_over()
                 commits = self.books.commits
                 finished = self.step()
                 if self.books.commits != commits:
@@ -140,6 +136,12 @@ class Scheduler:
         books.commit()
         self.fleet.cancel_unwanted(plan)
         return plan.finished and not self.adviser.busy
+
+    def _take_over(self) -> None:
+        """From an earlier scheduler, or from a pass of our own that broke off."""
+        self._use(Campaign.from_snapshot(self.folder.root, self.books.snapshot))
+        self._stamp: list[tuple[int, int]] = []
+        clear_debris(self.folder, self.books.ledger)
 
     def _use(self, campaign: Campaign) -> None:
         self.campaign = campaign

@@ -30,9 +30,8 @@ class Plan:
         return self.stopped or self.ledger.standing.halted is not None
 
     @property
-    def budget_left(self) -> int:
-        """For new points, whether offered already or not."""
-        return spending.allowance(self.ledger, self.terms, self.now).points
+    def allowance(self) -> spending.Allowance:
+        return spending.allowance(self.ledger, self.terms, self.now)
 
     @property
     def stock(self) -> int:
@@ -50,7 +49,7 @@ class Plan:
     def no_more_because(self) -> str | None:
         if self.ledger.standing.exhausted:
             return "every point has been run"
-        left = spending.allowance(self.ledger, self.terms, self.now)
+        left = self.allowance
         return None if left.points else left.when_used
 
     @property
@@ -67,10 +66,7 @@ class Plan:
 
     def unwanted_offers(self) -> list[OpenOffer]:
         ledger = self.ledger
-        surplus = {
-            offer.name
-            for offer in sorted(ledger.new_offers, key=lambda offer: offer.name)[self._stock(DEEPEST_STOCK) :]
-        }
+        surplus = {offer.name for offer in ledger.new_offers[self._stock(DEEPEST_STOCK) :]}
         return [
             offer
             for offer in ledger.offers.values()
@@ -131,7 +127,7 @@ class Plan:
             return 0
         # A learner that heeds results gets one offer a slot, so that no trial runs on old advice.
         depth = max(1, min(depth, DEEPEST_STOCK)) if self.terms.ignores_results else 1
-        return min(depth * self.terms.slots, self.budget_left)
+        return min(depth * self.terms.slots, self.allowance.points)
 
     def _recent_seconds(self) -> float:
         recent = [t for t in islice(self.ledger.latest_results(), 20) if t.state == TrialState.COMPLETED]

@@ -52,9 +52,13 @@ def apply_queue(ledger: Ledger, queue: Mapping[str, Listing], terms: Terms, now:
 
 
 def apply_files(ledger: Ledger, seen: Sightings, terms: Terms, now: float) -> None:
+    working_since: dict[str, float] = {}
     for claim in seen.claims:
         if claim.offer in ledger.offers:
-            _start_attempt(ledger, claim, now)
+            _start_attempt(ledger, claim)
+            working_since[claim.job] = min(working_since.get(claim.job, now), claim.started_at)
+    for name, since in working_since.items():
+        _see_working(ledger, ledger.all_jobs.get(name) or _stray(name, now), since)
     _close_offers(ledger, seen, terms, now)
     for report in seen.reports.values():
         if report.offer not in ledger.attempts and report.offer not in ledger.offers:
@@ -84,7 +88,7 @@ def _see_alive(ledger: Ledger, job: Job, listing: Listing, now: float) -> None:
         health.halt(ledger, f"Job {job.batch_id} can never start: {listing.detail}. Correct [cluster].")
 
 
-def _start_attempt(ledger: Ledger, claim: Claim, now: float) -> None:
+def _start_attempt(ledger: Ledger, claim: Claim) -> None:
     offer = ledger.offers[claim.offer]
     ledger.close(offer)
     trial = ledger.trials.get(offer.trial) or Trial(
@@ -109,16 +113,17 @@ def _start_attempt(ledger: Ledger, claim: Claim, now: float) -> None:
             claim.started_at,
         )
     )
-    job = ledger.all_jobs.get(claim.job) or _stray(claim.job, now)
-    if job.state != JobState.GONE:
-        # Even a job that we took for ended counts as running, until a later query says otherwise.
-        job = replace(job, state=JobState.RUNNING, gone_at=None)
-    ledger.put(replace(job, has_claimed=True, started_at=min(job.started_at or now, claim.started_at)))
-    if not ledger.all_jobs[claim.job].gone_at:
-        health.note_working_job(ledger)
     ledger.note(
         f"trial {offer.trial} started on {claim.host}" + f" (attempt {offer.attempt})" * (offer.attempt > 1)
     )
+
+
+def _see_working(ledger: Ledger, job: Job, since: float) -> None:
+    if job.state != JobState.GONE:
+        # Even a job that we took for ended counts as running, until a later query says otherwise.
+        job = replace(job, state=JobState.RUNNING, gone_at=None)
+        health.note_working_job(ledger)
+    ledger.put(replace(job, has_claimed=True, started_at=min(job.started_at or since, since)))
 
 
 def _close_offers(ledger: Ledger, seen: Sightings, terms: Terms, now: float) -> None:

@@ -63,7 +63,7 @@ def retry(desk: Desk, numbers: list[int], failed: bool, from_start: bool) -> str
         )
     for offer in list(ledger.offers.values()):
         if offer.trial in numbers:
-            ledger.put(replace(offer, key=""))
+            ledger.outdate(offer)
     health.start_afresh(ledger)
     return f"{_listed(trials)} will run again." if trials else "No trial has failed."
 
@@ -80,7 +80,7 @@ def exclude(desk: Desk, numbers: list[int]) -> str:
 def include(desk: Desk, numbers: list[int]) -> str:
     trials = desk.trials(numbers)
     for trial in trials:
-        if trial.cause != Cause.EXCLUDED:
+        if not trial.excluded:
             raise UserError(f"Trial {trial.number} is not excluded.")
     for trial in trials:
         if trial.outputs or trial.imported:
@@ -101,7 +101,7 @@ def import_runs(desk: Desk, runs: list[dict[str, Any]]) -> str:
 def audit(desk: Desk, points: list[dict[str, Any]], reasons: list[str], forecasts: list[float]) -> str:
     for offer in desk.ledger.new_offers:
         if offer.parameters in points:
-            desk.ledger.put(replace(offer, key=""))
+            desk.ledger.outdate(offer)
     numbers = desk.ledger.free_numbers(desk.folder.has_trial)
     for point, reason, forecast, number in zip(points, reasons, forecasts, numbers, strict=False):
         desk.ledger.put(Trial(number, TrialState.WAITING, point, reason, forecast=forecast))

@@ -27,7 +27,7 @@ _ADVICE = {
 }
 
 
-def allowance(cause: Cause, terms: Terms) -> int | None:
+def tolerance(cause: Cause, terms: Terms) -> int | None:
     """How often a trial may end this way and still be tried again. None: it is never the trial's fault."""
     return {
         Cause.CRASHED: terms.retries,
@@ -48,14 +48,25 @@ def allowance(cause: Cause, terms: Terms) -> int | None:
 
 def judged(trial: Trial, outputs: dict[str, Any], judge: Judge, problems: str = "") -> Trial:
     """The trial with these outputs: completed, or failed if the rule cannot be decided from them."""
-    trial = replace(trial, outputs=outputs)
     try:
         success = judge(trial.parameters, outputs)
     except Unjudgeable as error:
         message = f"{problems}; {error}" if problems and outputs else problems or str(error)
-        return replace(trial, state=TrialState.FAILED, success=None, cause=Cause.UNREADABLE, message=message)
+        return replace(
+            trial,
+            state=TrialState.FAILED,
+            outputs=outputs,
+            success=None,
+            cause=Cause.UNREADABLE,
+            message=message,
+        )
     return replace(
-        trial, state=TrialState.COMPLETED, success=success, cause=Cause.COMPLETED, message=problems
+        trial,
+        state=TrialState.COMPLETED,
+        outputs=outputs,
+        success=success,
+        cause=Cause.COMPLETED,
+        message=problems,
     )
 
 
@@ -65,8 +76,16 @@ def end_attempt(ledger: Ledger, attempt: Attempt, report: Report, terms: Terms) 
     if cause == Cause.COMPLETED:
         trial = judged(trial, report.outputs or {}, terms.judge, message)
         cause, message = Cause(str(trial.cause)), trial.message
-    ended = {"cause": cause, "exit_code": report.exit_code, "message": message, "outputs": report.outputs}
-    ledger.put(replace(attempt, ended_at=report.ended_at, **ended))  # type: ignore[arg-type]
+    ledger.put(
+        replace(
+            attempt,
+            ended_at=report.ended_at,
+            cause=cause,
+            exit_code=report.exit_code,
+            message=message,
+            outputs=report.outputs,
+        )
+    )
     seconds = max(0.0, report.ended_at - attempt.started_at)
     ledger.stand(core_seconds=ledger.standing.core_seconds + attempt.cores * seconds)
     if before.ended:
@@ -81,7 +100,7 @@ def end_attempt(ledger: Ledger, attempt: Attempt, report: Report, terms: Terms) 
         )
     if trial.ended or report.progressed:
         trial = replace(trial, seconds=trial.seconds + seconds)
-    ledger.put(replace(trial, ended_at=report.ended_at))
+    ledger.put(replace(trial, ended_at=report.ended_at) if trial.ended else trial)
     if trial.ended:
         health.note_trial(ledger, trial.state == TrialState.FAILED, attempt.started_at, seconds)
     _announce(ledger, trial)
@@ -92,7 +111,7 @@ def take_late_report(ledger: Ledger, report: Report, terms: Terms) -> None:
     trial = ledger.trials.get(report.trial)
     if not trial or report.cause != Cause.COMPLETED or report.attempt < trial.oldest_usable_attempt:
         return
-    if trial.state != TrialState.COMPLETED and trial.cause != Cause.EXCLUDED:
+    if trial.state != TrialState.COMPLETED and not trial.excluded:
         trial = judged(trial, report.outputs or {}, terms.judge, report.message)
         if trial.state == TrialState.COMPLETED:
             ledger.put(replace(trial, ended_at=report.ended_at))
@@ -106,6 +125,9 @@ def reopened(ledger: Ledger, trial: Trial, from_start: bool) -> Trial:
         trial,
         state=TrialState.RUNNING if running else TrialState.WAITING,
         outputs=None,
+        success=None,
+        ended_at=None,
+        end_order=None,
         cause=None,
         message="",
         setbacks={},
@@ -122,7 +144,7 @@ def _after_setback(trial: Trial, attempt: Attempt, progressed: bool, terms: Term
     }
     out_of_time = cause == Cause.WALLTIME and not progressed
     excused = (progressed and cause in _FORGIVEN_BY_PROGRESS) or (out_of_time and not attempt.had_whole_job)
-    allowed = allowance(cause, terms)
+    allowed = tolerance(cause, terms)
     if allowed is not None and not excused:
         setbacks[cause] = setbacks.get(cause, 0) + 1
         if setbacks[cause] > allowed:

@@ -34,7 +34,7 @@ def open_store(folder: Folder) -> Store:
     if url.drivername != "sqlite" or Path(str(url.database)).exists():
         store = _connect(url, identity)
         with store.reading() as reader:
-            if reader.header():
+            if reader.has_campaign():
                 return store
     raise UserError(
         f"{folder.campaign_file}: store.url: this campaign's trials are not in {url.set(query={})}. Put the URL "

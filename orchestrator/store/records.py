@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
+from orchestrator.exchange.messages import Cause
+
 
 class TrialState(StrEnum):
     RUNNING = "running"
@@ -58,6 +60,11 @@ class Trial:
     @property
     def ended(self) -> bool:
         return self.state in (TrialState.COMPLETED, TrialState.FAILED)
+
+    @property
+    def excluded(self) -> bool:
+        """By the user. It counts as failed, but says nothing of where runs fail."""
+        return self.cause == Cause.EXCLUDED
 
     @property
     def verdict(self) -> str:

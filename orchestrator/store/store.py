@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import asdict, dataclass, fields, replace
+from functools import cache
 from importlib import import_module
 from typing import Any, TypeVar
 
@@ -42,9 +43,12 @@ class Reader:
     def __exit__(self, *exception: object) -> None:
         self.connection.close()
 
-    def header(self) -> Header | None:
-        row = self.connection.execute(select(campaigns).where(campaigns.c.id == self.campaign)).first()
-        return replace(Header(**row._asdict()), standing=Standing(**row.standing)) if row else None
+    def has_campaign(self) -> bool:
+        return bool(self.connection.scalar(select(campaigns.c.id).where(campaigns.c.id == self.campaign)))
+
+    def header(self) -> Header:
+        row = self.connection.execute(select(campaigns).where(campaigns.c.id == self.campaign)).one()
+        return replace(Header(**row._asdict()), standing=Standing(**row.standing))
 
     def records(
         self, kind: type[R], *where: ColumnElement[bool], latest: Any = None, limit: int | None = None
@@ -70,14 +74,12 @@ class Store:
 
     def header(self) -> Header:
         with self.reading() as reader:
-            header = reader.header()
-        assert header, "a campaign's row is made before anything reads it"
-        return header
+            return reader.header()
 
     def create(self, snapshot: dict[str, Any], **place: str) -> None:
         row = {"id": self.campaign, "created_at": time.time(), "snapshot": snapshot, "standing": {}}
         with self._writer.begin() as connection:
-            statement = self._insert(campaigns).on_conflict_do_nothing()
+            statement = _insert(self.engine.dialect.name, campaigns).on_conflict_do_nothing()
             connection.execute(statement, row | place | {"epoch": 0, "heartbeat": 0})
 
     def seize(self, seen: Header, owner: dict[str, Any], **place: str) -> bool:
@@ -104,7 +106,7 @@ class Store:
                 records = [record for record in changes.written.values() if type(record) is kind]
                 if records:
                     rows = [vars(record) | {"campaign": self.campaign} for record in records]
-                    connection.execute(self._upsert(table), rows)
+                    connection.execute(_upsert(self.engine.dialect.name, table), rows)
             if changes.closed_offers:
                 closed = offers.c.name.in_(changes.closed_offers)
                 connection.execute(delete(offers).where(offers.c.campaign == self.campaign, closed))
@@ -116,11 +118,14 @@ class Store:
                 "Another scheduler has taken over this campaign, so this one ends. Nothing was lost."
             )
 
-    def _insert(self, table: Table) -> Any:
-        return import_module(f"sqlalchemy.dialects.{self.engine.dialect.name}").insert(table)
 
-    def _upsert(self, table: Table) -> Insert:
-        insert = self._insert(table)
-        values = {column.name: insert.excluded[column.name] for column in table.c if not column.primary_key}
-        statement: Insert = insert.on_conflict_do_update(index_elements=list(table.primary_key), set_=values)
-        return statement
+def _insert(dialect: str, table: Table) -> Any:
+    return import_module(f"sqlalchemy.dialects.{dialect}").insert(table)
+
+
+@cache
+def _upsert(dialect: str, table: Table) -> Insert:
+    insert = _insert(dialect, table)
+    values = {column.name: insert.excluded[column.name] for column in table.c if not column.primary_key}
+    statement: Insert = insert.on_conflict_do_update(index_elements=list(table.primary_key), set_=values)
+    return statement

@@ -8,7 +8,7 @@ from typing import Any
 from sqlalchemy import Table, func, select
 
 from orchestrator.exchange import files
-from orchestrator.exchange.folder import STOP, Folder
+from orchestrator.exchange.folder import Folder
 from orchestrator.exchange.messages import Cause
 from orchestrator.store import opening
 from orchestrator.store.lease import holder
@@ -60,7 +60,6 @@ def _empty(budget: dict[str, Any]) -> dict[str, Any]:
 def summarise(folder: Folder, store: Store) -> dict[str, Any]:
     with store.reading() as reader:
         header = reader.header()
-        assert header
         summary = _empty(header.snapshot["settings"]["budget"])
         _count_trials(reader, summary)
         _count_jobs(reader, summary)
@@ -92,7 +91,7 @@ def _standing(folder: Folder, standing: Standing, summary: dict[str, Any]) -> di
     in_flight = summary["trials"]["running"] + summary["trials"]["waiting"] + summary["offered"]
     return {key: value for key, value in asdict(standing).items() if key in summary} | {
         "started": True,
-        "stopped": (folder.orders / STOP).exists(),
+        "stopped": folder.is_stopped,
         "finished": bool(standing.no_more_because) and not in_flight,
         "uncollected": len(files.names(folder.reports)) if folder.reports.exists() else 0,
     }

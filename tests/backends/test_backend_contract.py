@@ -14,7 +14,7 @@ from orchestrator.campaign.campaign import Campaign
 from orchestrator.exchange import files
 from orchestrator.exchange.folder import dismissal
 from orchestrator.exchange.messages import Report
-from orchestrator.scheduler.stock import make_offer
+from orchestrator.scheduler.translation import make_offer
 from orchestrator.store.records import Trial
 
 BACK_ENDS = [

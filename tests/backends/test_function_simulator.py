@@ -6,7 +6,7 @@ from orchestrator.agent.attempt import AttemptRunner
 from orchestrator.agent.slots import Slot
 from orchestrator.campaign.campaign import Campaign
 from orchestrator.errors import UserError
-from orchestrator.scheduler.stock import make_offer
+from orchestrator.scheduler.translation import make_offer
 from orchestrator.store.records import Trial
 
 
@@ -85,4 +85,7 @@ def test_mistakes_are_found_at_once(study, source, function, words):
 
 
 def test_an_edit_of_the_file_changes_the_simulator(study):
-    assert load(study, "def f(x): return 1").stage_keys != load(study, "def f(x): return 2").stage_keys
+    assert (
+        load(study, "def f(x): return 1").recipe.stage_keys
+        != load(study, "def f(x): return 2").recipe.stage_keys
+    )
