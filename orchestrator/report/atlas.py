@@ -8,13 +8,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy import ndimage
 from scipy.stats import qmc
 
 from orchestrator.learning import Learner
 from orchestrator.learning.arrays import Array
 from orchestrator.learning.cube import Cube
-from orchestrator.learning.quality import Assessment
+from orchestrator.report.averaging import Grid
 from orchestrator.report.relief import relief
 from orchestrator.report.results import Results
 from orchestrator.report.scales import Scale, cell_of, middles
@@ -24,7 +23,6 @@ from orchestrator.text import percent
 REDRAWS = 1024
 NEGLIGIBLE = 0.01  # influence
 WORTH_OF_FAILURES = 0.15  # as much influence as this, when choosing the axes of a map
-BLUR = 0.018  # of an axis; it evens out the sampling noise of a projection
 
 
 @dataclass(frozen=True)
@@ -67,13 +65,17 @@ class Atlas:
         """Of success. With one outcome only there is no model, and every point gets that outcome."""
         if not self.results.has_boundary or not len(points):
             return np.full(len(points), float(bool(self.results.successes)))
-        return (learner or self.results.learner).predict(self.cube.decode(points))
+        return (learner or self.results.learner).predict(self._values(points))
 
     def risk(self, points: Array) -> Array:
         """The chance that a run fails."""
         if not self.results.failures or not len(points):
             return np.zeros(len(points))
-        return self.results.learner.failure_probability(self.cube.decode(points))
+        return self.results.learner.failure_probability(self._values(points))
+
+    def _values(self, points: Array) -> Array:
+        """As one array: a dictionary for each point would take longer than many a prediction."""
+        return np.column_stack([scale.values(points[:, scale.column]) for scale in self.scales])
 
     def inside(self, points: Array) -> Array:
         points = self.cube.snap(points)
@@ -98,16 +100,13 @@ class Atlas:
     def risks(self) -> Array:
         return self.risk(self.sample)
 
-    @cached_property
-    def assessment(self) -> Assessment | None:
-        return self.results.learner.assess() if self.results.has_boundary else None
-
     @property
     def headline(self) -> str:
         if not self.results.has_boundary:
             return self.results.why_no_boundary
         # With a handful of trials there is a map, but no assessment of it yet.
-        share = self.assessment.volume if self.assessment else float(np.mean(self.chances > 0.5))
+        assessment = self.results.assessment
+        share = assessment.volume if assessment else float(np.mean(self.chances > 0.5))
         if not share:
             return "The success region is too small, or too uncertain, to measure yet."
         return f"The success region fills about {percent(share)} of the space."
@@ -192,15 +191,7 @@ class Atlas:
         if len(scales) == len(self.scales):
             return self.slice(scales, cells)
         edges = [scale.edges(cells) for scale in scales]
-        homes = tuple(cell_of(each, self.sample[:, s.column]) for each, s in zip(edges, scales, strict=True))
-        blur = [0 if scale.is_stepped(cells) else BLUR * cells for scale in scales]
-
-        def spread(values: Array | float) -> Array:
-            sums = np.zeros([len(each) - 1 for each in edges])
-            np.add.at(sums, homes, values)
-            blurred: Array = ndimage.gaussian_filter(sums, blur, truncate=2.5)
-            return blurred
-
-        counts = spread(1.0)
-        counts[counts <= 0.05 * np.median(counts[counts > 0])] = np.nan
-        return View(scales, edges, spread(self.chances) / counts, spread(self.risks) / counts, averaged=True)
+        # An integer stands for all of its cell, which on a log scale can span several of the grid's.
+        places = [scale.axis.to_unit(scale.scattered(self.sample, 0.5)) for scale in scales]
+        grid = Grid(edges, [scale.is_stepped(cells) for scale in scales], places)
+        return View(scales, edges, grid.means(self.chances), grid.means(self.risks), averaged=True)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
@@ -39,29 +40,38 @@ _SPAN_COLOURS = {
 
 @styled
 def progress(results: Results, milestones: Sequence[Milestone]) -> Figure:
-    panels = 1 + (len(milestones) > 1)
-    figure = Picture((5 * panels, 3.3))
-    *rest, tally = figure.subplots(1, panels, squeeze=False)[0]
-    for axes in rest:
-        trials = [each.trials for each in milestones]
-        best, low, high = np.array(
-            [(a.volume, a.volume_low, a.volume_high) for a in (m.assessment for m in milestones)]
-        ).T
-        axes.plot(trials, best, "o-", color=SUCCESS, markersize=3.5, label="volume")
-        axes.fill_between(trials, low, high, color=SHADES(0.4), label="80% interval")
-        axes.set(ylabel="share of the space", ylim=(0, 1.3 * high.max() or 1))
-        axes.yaxis.set_major_formatter(PercentFormatter(1))
+    if len(milestones) < 2:
+        figure = Picture((5, 3.3))
+        _tally(figure.subplots(), results)
+        return figure
+    figure = Picture((10, 3.3))
+    left, right = figure.subplots(1, 2)
+    _volumes(left, milestones)
+    _tally(right, results)
+    return figure
+
+
+def _volumes(axes: Axes, milestones: Sequence[Milestone]) -> None:
+    trials, found = [each.trials for each in milestones], [each.assessment for each in milestones]
+    low, high = [each.volume_low for each in found], [each.volume_high for each in found]
+    axes.plot(trials, [each.volume for each in found], "o-", color=SUCCESS, markersize=3.5, label="volume")
+    axes.fill_between(trials, low, high, color=SHADES(0.4), label="80% interval")
+    axes.set(xscale="log", xlabel="trials ended", ylabel="share of the space", ylim=(0, 1.3 * max(high) or 1))
+    axes.set_xticks(trials, [f"{count:,}" for count in trials])
+    axes.minorticks_off()
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.legend(loc="upper right")
+
+
+def _tally(axes: Axes, results: Results) -> None:
     for label, colour in (("success", SUCCESS), ("miss", MISS), ("failed", FAILURE), ("partial", PARTIAL)):
         if (counts := np.cumsum([0, *(trial.verdict == label for trial in results.ended)]))[-1]:
-            tally.step(range(len(counts)), counts, where="post", color=colour, label=label)
-    tally.set(ylabel="trials so far", ylim=(0, None))
-    tally.yaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
-    for axes in (*rest, tally):
-        axes.set(xlabel="trials ended", xlim=(0, 1.02 * len(results.ended)))
-        axes.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
-        axes.spines[["top", "right"]].set_visible(False)
-        axes.legend(loc="upper left" if axes is tally else "upper right")
-    return figure
+            axes.step(range(len(counts)), counts, where="post", color=colour, label=label)
+    axes.set(xlabel="trials ended", xlim=(0, 1.02 * len(results.ended)))
+    axes.set(ylabel="trials so far", ylim=(0, None))
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
+    axes.legend(loc="upper left")
 
 
 @styled
@@ -84,7 +94,6 @@ def weights(milestones: Sequence[Milestone]) -> Figure:
     axes.set_xticks(range(len(milestones)), [f"{milestone.trials:,}" for milestone in milestones])
     axes.set(xlabel="trials ended", ylabel="weight", ylim=(0, 1))
     axes.yaxis.set_major_formatter(PercentFormatter(1))
-    axes.spines[["top", "right"]].set_visible(False)
     figure.legend(loc="outside right center", reverse=True, title="model (weight now)", alignment="left")
     return figure
 
@@ -117,6 +126,5 @@ def timeline(spans: Sequence[Span]) -> Figure:
     axes.set(xlim=(0, length / seconds), ylim=(lanes + 0.6, 0.4), ylabel="slot")
     axes.set_xlabel(f"{unit} since the first trial started")
     axes.yaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    axes.spines[["top", "right"]].set_visible(False)
     figure.legend(loc="outside lower center", ncols=len(_SPAN_COLOURS))
     return figure

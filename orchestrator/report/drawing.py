@@ -37,6 +37,8 @@ _STYLE: Any = {
     "font.size": 9,
     "axes.titlesize": 9,
     "axes.linewidth": 0.7,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
     "legend.frameon": False,
     "hatch.linewidth": 0.6,
     "hatch.color": FAILURE,

@@ -49,7 +49,7 @@ class Findings:
             "failures": (len(atlas.failures), partial(panels.failures, atlas)),
             "progress": (results.ended, lambda: charts.progress(results, self.milestones)),
             "weights": (
-                atlas.assessment and results.learner.weights(),
+                results.assessment and results.learner.weights(),
                 lambda: charts.weights(self.milestones),
             ),
             "timeline": (self.spans, lambda: charts.timeline(self.spans)),

@@ -34,6 +34,8 @@ from orchestrator.text import shorten
 
 NEAR = 0.15  # of each other parameter's range: the trials that a slice shows
 LIKELY, POSSIBLE = 0.9, 0.1  # Between these, the map is in doubt.
+SCATTER = 0.22  # of the step between two choices or whole numbers
+BANDS = 10
 _BOUNDARY: dict[str, Any] = {"color": SUCCESS, "linewidth": 1.4}
 _DOUBT: dict[str, Any] = {"color": SUCCESS, "linewidth": 0.6, "linestyle": "--"}
 
@@ -87,7 +89,7 @@ def draw(axes: Axes, atlas: Atlas, view: View, top: float, size: float, named: s
 
 def colour_bar(figure: Figure, axes: Any, atlas: Atlas, view: View, **place: Any) -> None:
     if atlas.results.has_boundary:
-        colours = ScalarMappable(Normalize(0, view.top), SHADES.resampled(10))
+        colours = ScalarMappable(Normalize(0, view.top), SHADES if view.averaged else SHADES.resampled(BANDS))
         label = ("mean " * view.averaged) + "probability of success"
         shares = PercentFormatter(1, decimals=int(view.top < 0.05))
         place = {"aspect": 30, "pad": 0.02, **place}
@@ -119,23 +121,30 @@ def held_at(scales: Sequence[Scale], point: Array) -> str:
 
 
 def _plane(axes: Axes, atlas: Atlas, view: View, top: float, size: float) -> None:
+    across, up = view.scales
     (x, columns), (y, rows) = map(_nodes, view.scales, view.edges)
     success, failure = (values[np.ix_(columns, rows)].T for values in (view.success, view.failure))
     axes.set_facecolor(FORBIDDEN)
-    steps = np.arange(1, 10) / 10
-    if view.heights is None or not atlas.results.has_boundary:
-        heights = success / top * atlas.results.has_boundary
+    axes.spines[:].set_visible(True)
+    if view.heights is not None and atlas.results.has_boundary:
+        _contours(axes, x, y, view.heights[np.ix_(columns, rows)].T)
     else:
-        heights, steps = view.heights[np.ix_(columns, rows)].T, height(steps)
-    levels = np.r_[-HIGHEST, steps, HIGHEST]
-    axes.contourf(x, y, np.ma.masked_invalid(heights), levels, colors=SHADES(np.linspace(0, 1, 10)))
-    for level, line in ((POSSIBLE, _DOUBT), (LIKELY, _DOUBT), (0.5, _BOUNDARY)):
-        if not view.averaged and (success < level).any() and (success > level).any():
-            axes.contour(x, y, heights, height(np.array([level])), **{f"{k}s": v for k, v in line.items()})
+        # No bands: where a mean is flat at the edge of one, the least noise would show as blotches.
+        shades = np.ma.masked_invalid(success * atlas.results.has_boundary)
+        axes.pcolormesh(x, y, shades, shading="gouraud", cmap=SHADES, vmin=0, vmax=top, rasterized=True)
     if (failure > 0.5).any():
         axes.contourf(x, y, failure, [0.5, 2], colors="none", hatches=["////"])
     for kind, points in trials_in(atlas, view):
-        mark(axes, kind, _scattered(view.scales[0], points), _scattered(view.scales[1], points), size)
+        mark(axes, kind, across.scattered(points, SCATTER), up.scattered(points, SCATTER), size)
+
+
+def _contours(axes: Axes, x: Array, y: Array, heights: Array) -> None:
+    levels = np.r_[-HIGHEST, height(np.arange(1, BANDS) / BANDS), HIGHEST]
+    axes.contourf(x, y, np.ma.masked_invalid(heights), levels, colors=SHADES(np.linspace(0, 1, BANDS)))
+    for chance, line in ((POSSIBLE, _DOUBT), (LIKELY, _DOUBT), (0.5, _BOUNDARY)):
+        level = height(np.array([chance]))
+        if (heights < level).any() and (heights > level).any():
+            axes.contour(x, y, heights, level, **{f"{key}s": value for key, value in line.items()})
 
 
 def _curve(axes: Axes, atlas: Atlas, view: View, top: float, size: float) -> None:
@@ -151,7 +160,7 @@ def _curve(axes: Axes, atlas: Atlas, view: View, top: float, size: float) -> Non
         axes.plot(x, success, **_BOUNDARY)
     for kind, points in trials_in(atlas, view) if size else ():
         level = {"success": 1.06, "miss": -0.06, "failed": 0.5}[kind] * top
-        mark(axes, kind, _scattered(view.scales[0], points), np.full(len(points), level), size)
+        mark(axes, kind, view.scales[0].scattered(points, SCATTER), np.full(len(points), level), size)
     axes.set(ylim=(-0.12 * top, 1.12 * top), ylabel="mean " * view.averaged + "probability of success")
     axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=int(top < 0.05)))
 
@@ -171,10 +180,3 @@ def _nodes(scale: Scale, edges: Array) -> tuple[Array, Array]:
     if scale.is_stepped(len(cells)):
         return scale.position(np.column_stack([edges[:-1] + 1e-6, edges[1:]]).ravel()), np.repeat(cells, 2)
     return scale.position(np.r_[0, middles(edges), 1]), np.r_[0, cells, cells[-1]]
-
-
-def _scattered(scale: Scale, points: Array) -> Array:
-    """Trials that share a choice or a whole number are moved a little apart."""
-    offsets = np.random.default_rng(scale.column).uniform(-0.22, 0.22, len(points))
-    positions: Array = scale.axis.to_number(points[:, scale.column]) + offsets * scale.axis.discrete
-    return positions

@@ -22,13 +22,14 @@ class Milestone:
 def find_milestones(atlas: Atlas) -> list[Milestone]:
     """The last is today's map."""
     results = atlas.results
-    if not atlas.assessment:
+    if not results.assessment:
         return []
     outcomes = [trial.success for trial in results.ended]
     first = max([FEWEST_TRIALS, *(outcomes.index(each) + 1 for each in (True, False) if each in outcomes)])
-    counts = np.unique(np.linspace(np.sqrt(first), np.sqrt(len(outcomes)), REFITS + 1) ** 2 + 0.5).astype(int)
+    # In equal ratios, as a map improves. It also keeps the dear fits of a large campaign few.
+    counts = np.geomspace(first, len(outcomes), REFITS + 1).round().astype(int)
     # A small region takes more samples to measure.
-    sample = atlas.sample[: int(np.clip(100 / max(atlas.assessment.volume, 1e-9), SAMPLES, 4 * SAMPLES))]
+    sample = atlas.sample[: int(np.clip(100 / max(results.assessment.volume, 1e-9), SAMPLES, 4 * SAMPLES))]
     today = atlas.chances[: len(sample)] > 0.5
     learner, taken, milestones = learner_for(results.campaign), 0, []
     for count in dict.fromkeys(int(n) for n in counts if first <= n < len(outcomes)):
@@ -37,4 +38,4 @@ def find_milestones(atlas: Atlas) -> list[Milestone]:
         changed = float(np.mean((chances > 0.5) != today))
         if assessment := learner.assess():
             milestones.append(Milestone(count, assessment, changed, learner.weights()))
-    return [*milestones, Milestone(len(outcomes), atlas.assessment, 0, results.learner.weights())]
+    return [*milestones, Milestone(len(outcomes), results.assessment, 0, results.learner.weights())]

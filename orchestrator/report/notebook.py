@@ -72,7 +72,7 @@ class CampaignView:
     @property
     def assessment(self) -> "Assessment | None":
         """The region's volume and the map's quality, with intervals. None until both outcomes are seen."""
-        return self._findings.atlas.assessment
+        return self._results.assessment
 
     def map(self, x: str, y: str | None = None, at: Mapping[str, Any] | None = None) -> "Figure":
         """Along one or two parameters. Others are averaged over, or with `at` held: at the values

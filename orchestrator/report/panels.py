@@ -68,7 +68,6 @@ def influence(atlas: Atlas) -> Figure:
     axes.set(xlim=(0, 1.12 * max(*shares, 0.01)), xlabel="successes lost when this parameter is drawn anew")
     axes.invert_yaxis()
     axes.xaxis.set_major_formatter(PercentFormatter(1))
-    axes.spines[["top", "right"]].set_visible(False)
     return figure
 
 
@@ -126,5 +125,5 @@ def _small_multiples(count: int) -> Figure:
     rows = -(-count // columns)
     figure = Picture((min(10, 3.6 * columns), 0.5 + 2.0 * rows))
     for n in range(count):
-        figure.add_subplot(rows, columns, n + 1).spines[["top", "right"]].set_visible(False)
+        figure.add_subplot(rows, columns, n + 1)
     return figure

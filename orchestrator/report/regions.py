@@ -37,10 +37,12 @@ def find_regions(atlas: Atlas) -> list[Region]:
         return []
     features = atlas.cube.features(nodes)
     tree = KDTree(features)
-    nearest = tree.query(features, list(range(1, min(NEIGHBOURS + 1, len(nodes)) + 1)))[1]
-    pairs = np.column_stack([np.repeat(np.arange(len(nodes)), nearest.shape[1]), nearest.ravel()])
-    links = _passable(atlas, nodes, pairs)
-    labels = _pieces(links, len(nodes))
+    links, labels = np.empty((0, 2), int), np.arange(len(nodes))
+    for neighbour in tree.query(features, list(range(1, min(NEIGHBOURS + 1, len(nodes)) + 1)))[1].T:
+        # Paths are dear, and one between points that are linked already would tell nothing.
+        if len(apart := np.flatnonzero(labels != labels[neighbour])):
+            links = np.vstack([links, _passable(atlas, nodes, np.column_stack([apart, neighbour[apart]]))])
+            labels = _pieces(links, len(nodes))
     # Near neighbours alone leave gaps in a thin or sparsely sampled region.
     for _ in range(ROUNDS):
         if not labels.any() or not len(bridges := _passable(atlas, nodes, _bridges(features, labels))):

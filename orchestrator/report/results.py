@@ -10,11 +10,11 @@ from orchestrator.exchange.folder import Folder
 from orchestrator.exchange.messages import Cause
 from orchestrator.scheduler.translation import as_result, learner_for
 from orchestrator.store import opening
-from orchestrator.store.records import Attempt, Trial, TrialState
-from orchestrator.store.store import Store
+from orchestrator.store.records import Attempt, Standing, Trial, TrialState
+from orchestrator.store.store import Header, Store
 
 if TYPE_CHECKING:
-    from orchestrator.learning import Learner
+    from orchestrator.learning import Assessment, Learner
     from orchestrator.learning.arrays import Array
     from orchestrator.learning.learner import Points
 
@@ -23,11 +23,13 @@ class Results:
     def __init__(
         self,
         campaign: Campaign,
-        trials: Sequence[Trial],
+        trials: Sequence[Trial] = (),
         attempts: Sequence[Attempt] = (),
-        last_heard: float = 0,
+        header: Header | None = None,
     ) -> None:
-        self.campaign, self.trials, self.attempts, self.last_heard = campaign, trials, attempts, last_heard
+        self.campaign, self.trials, self.attempts = campaign, trials, attempts
+        self.last_heard = header.heartbeat if header else 0
+        self._standing = header.standing if header else Standing()
         ended = [trial for trial in trials if trial.ended and trial.cause != Cause.EXCLUDED]
         self.ended = sorted(ended, key=lambda trial: trial.end_order or 0)
         self.successes = [trial for trial in self.ended if trial.success]
@@ -38,18 +40,30 @@ class Results:
     def read(cls, folder: Folder, store: Store | None = None) -> Self:
         """With the campaign as last accepted, since campaign.toml may be half edited."""
         if not (store or opening.has_started(folder)):
-            return cls(Campaign.load(folder.root), [])
+            return cls(Campaign.load(folder.root))
         with (store or opening.open_store(folder)).reading() as reader:
             header, trials, attempts = reader.header(), reader.records(Trial), reader.records(Attempt)
         assert header
-        return cls(Campaign.from_snapshot(folder.root, header.snapshot), trials, attempts, header.heartbeat)
+        return cls(Campaign.from_snapshot(folder.root, header.snapshot), trials, attempts, header)
 
     @cached_property
     def has_boundary(self) -> bool:
         if self.successes and self.misses:
             return True
         # Cheap runs and single tests have no outcomes of their own, and may still show where it lies.
-        return bool(self.campaign.variants and self.learner.assess())
+        return bool(self.campaign.variants and self.assessment)
+
+    @cached_property
+    def assessment(self) -> "Assessment | None":
+        """The scheduler's, if that is of these very results: assessing takes a second fit."""
+        from orchestrator.learning import Assessment
+
+        standing = self._standing
+        # With a fixed design the scheduler may take in results without assessing them.
+        always_assessed = not self.campaign.settings.learner.ignores_results
+        if always_assessed and standing.assessment and standing.advised_revision == standing.revision:
+            return Assessment(**standing.assessment)
+        return self.learner.assess() if self.campaign.variants or self.has_boundary else None
 
     @property
     def why_no_boundary(self) -> str:

@@ -37,6 +37,15 @@ class Scale:
         positions: Array = np.exp(scaled) if self.log else scaled
         return positions
 
+    def scattered(self, points: Array, reach: float) -> Array:
+        """The positions of points, with those that share a choice or a whole number moved a little apart."""
+        offsets = np.random.default_rng(self.column).uniform(-reach, reach, len(points))
+        positions: Array = self.axis.to_number(points[:, self.column]) + offsets * self.axis.discrete
+        return positions
+
+    def values(self, unit: Array) -> Array:
+        return np.array(self.axis.to_values(unit), object) if self.choices else self.axis.to_number(unit)
+
     def describe(self, unit: float) -> str:
         return f"{self.name} = {self.quantity(self.axis.to_values(np.array([unit]))[0], self.digits)}"
 

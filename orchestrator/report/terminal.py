@@ -12,9 +12,10 @@ from orchestrator.text import percent, printable, shorten
 
 ROWS, MOST_COLUMNS = 18, 64
 # From the 256 colours that nearly every terminal has. Each cell sets both of its own, so any theme will do.
-_SHADES = [f"color({number})" for number in (236, 237, 23, 24, 25, 32)]
+# Five shades, so that a mean of a half, a third or a quarter does not flicker between two.
+_SHADES = [f"color({number})" for number in (236, 23, 24, 25, 32)]
 _RISKY, _FORBIDDEN = "color(52)", "color(244)"
-_PLAIN_SHADES, _PLAIN_RISKY, _PLAIN_FORBIDDEN = " .:=", "/", "~"
+_PLAIN_SHADES, _PLAIN_RISKY, _PLAIN_FORBIDDEN = " .:+=", "/", "~"
 _MARKS = {
     "miss": ("○", "o", "color(222)"),
     "success": ("●", "#", "color(231)"),

@@ -5,7 +5,7 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from made_up import UNIT, made_up
+from made_up import UNIT, cli, made_up
 
 from orchestrator.report import listings, usage
 from orchestrator.report.atlas import Atlas
@@ -32,7 +32,7 @@ from orchestrator.text import percent, show
 def test_volume_and_separate_regions(findings_of, name, shares):
     findings = findings_of(name)
     assert [region.share for region in findings.regions] == pytest.approx(shares, rel=0.1)
-    found = findings.atlas.assessment
+    found = findings.results.assessment
     assert bool(found) == bool(shares)
     if found:
         assert found.volume_low <= found.volume <= found.volume_high
@@ -54,6 +54,31 @@ def test_regions_of_awkward_shapes_are_counted(tmp_path, dims, inside, count):
     atlas = Atlas(Results.read(study.folder), samples=1 << 14)
     atlas.chance = lambda points: 1.0 * inside(points)
     assert len(find_regions(atlas)) == count
+
+
+def test_a_mean_over_hidden_parameters_is_flat_where_the_truth_is_and_keeps_its_edges(tmp_path):
+    study = made_up(tmp_path, {f"p{n}": UNIT for n in range(8)}, lambda p0, **_: p0 - 0.5, 10)
+    atlas = Atlas(Results.read(study.folder), samples=1 << 14)
+    atlas.chance = lambda points: 1.0 * ((points[:, 0] > 0.5) & (points[:, 2:].mean(1) > 0.5))
+    means = atlas.projection(atlas.scales[:2], 64).success
+    assert means[:30].max() < 0.02 and means[34:] == pytest.approx(0.5, abs=0.05)
+
+
+def test_the_gaps_between_small_integers_on_a_log_scale_are_not_forbidden(tmp_path):
+    parameters = {"n": {"low": 1, "high": 200, "integer": True, "log": True}, "a": UNIT, "b": UNIT}
+    atlas = Atlas(Results.read(made_up(tmp_path, parameters, lambda a, **_: a - 0.5, 10).folder))
+    assert not np.isnan(atlas.projection(atlas.scales[:2], 64).success).any()
+
+
+def test_the_schedulers_assessment_serves_only_until_the_results_change(tmp_path):
+    study = made_up(tmp_path, {"a": UNIT, "b": UNIT}, lambda a, b: a * b - 0.3, 20).write(0, learner={})
+    cli("run", study.root)
+    results = Results.read(study.folder)
+    stored = results.assessment
+    assert "learner" not in vars(results) and stored == results.learner.assess()
+    cli("exclude", study.root, 1, 2, 3)
+    results = Results.read(study.folder)
+    assert stored != results.assessment == results.learner.assess()
 
 
 def test_the_parameters_that_matter_are_found_in_order(findings_of):
@@ -103,7 +128,7 @@ def test_a_contour_finds_a_sharp_boundary_between_nodes():
 def test_progress_ends_at_todays_map(findings_of):
     findings = findings_of("two_discs")
     first, *_, last = findings.milestones
-    assert (last.trials, last.assessment, last.changed) == (120, findings.atlas.assessment, 0)
+    assert (last.trials, last.assessment, last.changed) == (120, findings.results.assessment, 0)
     assert first.trials < 30 and first.changed > 0.01
 
 
