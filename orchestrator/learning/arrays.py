@@ -1,11 +1,14 @@
 """Array types, and the small array operations that several models and strategies share."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+
+CELLS_AT_ONCE = 1 << 18  # 2 MB
 
 
 def squared_distances(a: Array, b: Array) -> Array:
@@ -16,14 +19,33 @@ def squared_distances(a: Array, b: Array) -> Array:
 
 
 def blocks(rows: Array, size: int = 1024) -> list[Array]:
-    """Consecutive slices, so that a table of rows against trials stays small. Never an empty list."""
+    """Consecutive slices. Never an empty list."""
     return [rows[start : start + size] for start in range(0, max(len(rows), 1), size)]
+
+
+def by_blocks(function: Callable[[Array], Array], rows: Array, size: int = 1024) -> Array:
+    """What `function` gives for all the rows, a block at a time, so that its temporaries stay small."""
+    if len(rows) <= size:
+        return function(rows)
+    first = function(rows[:size])
+    whole = np.empty((len(rows), *first.shape[1:]), first.dtype)
+    whole[:size] = first
+    for start in range(size, len(rows), size):
+        whole[start : start + size] = function(rows[start : start + size])
+    return whole
+
+
+def block_size(columns: int) -> int:
+    """How many rows to take at once, where each is set against this many trials."""
+    return 64 * max(CELLS_AT_ONCE // 64 // max(columns, 1), 1)
 
 
 def nearest_distance(points: Array, others: Array) -> Array:
     """From each point to the closest of the others, or infinity if there are none."""
-    closest = [squared_distances(block, others).min(1, initial=np.inf) for block in blocks(points, 256)]
-    distances: Array = np.sqrt(np.concatenate(closest))
+    closest = by_blocks(
+        lambda block: squared_distances(block, others).min(1, initial=np.inf), points, block_size(len(others))
+    )
+    distances: Array = np.sqrt(closest)
     return distances
 
 

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from orchestrator.learning.arrays import Array, blocks, in_steps
+from orchestrator.learning.arrays import Array, by_blocks, in_steps
 from orchestrator.learning.history import History, keys
+from orchestrator.learning.memo import Memo
 from orchestrator.learning.models.region import Region
 from orchestrator.learning.quality import Signs
 from orchestrator.learning.strategies.base import Strategy
@@ -22,14 +23,11 @@ class Assessor:
         self.strategy, self.decided, self.cube = strategy, decided, strategy.cube
         listing = self.cube.listing
         self._listing = listing if listing is not None and len(listing) <= MOST_LISTED else None
-        self._earlier: tuple[int, Region] | None = None
-        self._signs: tuple[int, Signs | None] = 0, None
+        self._earlier, self._signs = Memo[Region](), Memo[Signs | None]()
 
     def signs(self) -> Signs | None:
         count = len(self.strategy.evidence.results)
-        if self._signs[0] != count:
-            self._signs = count, self._read(count)
-        return self._signs[1]
+        return self._signs.get(count, lambda: self._read(count))
 
     def _read(self, count: int) -> Signs | None:
         strategy = self.strategy
@@ -39,11 +37,10 @@ class Assessor:
         points, volumes, chance = self._survey()
         # A strategy with a map of its own is judged by the default's models all the same.
         own_map = type(strategy).probability is not Strategy.probability
-        claimed = (
-            np.concatenate([strategy.probability(b) for b in blocks(points)]) if own_map else chance
-        ) > 0.5
-        earlier = self._earlier_region(count)
-        claimed_before = np.concatenate([earlier.forecast(b).probability for b in blocks(points)]) > 0.5
+        claimed = (by_blocks(strategy.probability, points) if own_map else chance) > 0.5
+        then = in_steps(count * 3 // 4)
+        earlier = self._earlier.get(then, lambda: strategy.earlier_region(then))
+        claimed_before = by_blocks(lambda block: earlier.forecast(block).probability, points) > 0.5
 
         known = self.decided.outcomes()
         truths = dict(zip(keys(known.points), known.success, strict=True))
@@ -67,12 +64,6 @@ class Assessor:
             else 0.0,
             open_share=float(volumes @ is_open),
         )
-
-    def _earlier_region(self, count: int) -> Region:
-        then = in_steps(count * 3 // 4)
-        if self._earlier is None or self._earlier[0] != then:
-            self._earlier = then, self.strategy.earlier_region(then)
-        return self._earlier[1]
 
     def _survey(self) -> tuple[Array, Array, Array]:
         """Points, the share of the space that each stands for, and the chance of success there."""

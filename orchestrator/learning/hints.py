@@ -8,6 +8,7 @@ from orchestrator.campaign.rule import Comparison
 from orchestrator.learning.arrays import Array, blocks, nearest_distance
 from orchestrator.learning.cube import Cube
 from orchestrator.learning.history import History, Outcomes
+from orchestrator.learning.memo import Memo
 from orchestrator.learning.models.members import Mixture
 from orchestrator.learning.models.region import Region
 
@@ -46,12 +47,10 @@ class HintedRegion(Region):
         super().__init__(history, lenient)
         self.plain, self._extended = Region(history, lenient), _Extended(history)
         self._informed = Region(self._extended)
-        self._objections: tuple[int, list[Objection]] = 0, []
+        self._objections = Memo[list[Objection]]()
 
     def objections(self) -> list[Objection]:
-        if self._objections[0] != len(self.history.results):
-            self._objections = len(self.history.results), _object(self.plain)
-        return self._objections[1]
+        return self._objections.get(len(self.history.results), lambda: _object(self.plain))
 
     def mixtures(self) -> dict[Comparison, Mixture]:
         if self._extended.count != len(self.history.results):

@@ -14,7 +14,7 @@ from orchestrator.campaign.rule import Rule
 from orchestrator.campaign.space import Space
 from orchestrator.campaign.variants import VARIANT, Variants
 from orchestrator.errors import UserError
-from orchestrator.learning.arrays import Array, blocks
+from orchestrator.learning.arrays import Array, by_blocks
 from orchestrator.learning.assessment import Assessor
 from orchestrator.learning.audit import audit
 from orchestrator.learning.cube import Cube
@@ -140,13 +140,13 @@ class Learner:
         """The probability of success at each point: dictionaries, or rows in the order of the parameters."""
         unit = self._encode(points)
         with _one_thread():
-            return np.concatenate([self._strategy.probability(block) for block in blocks(unit)])
+            return by_blocks(self._strategy.probability, unit)
 
     def failure_probability(self, points: Points) -> Array:
         """The probability that a run at each point fails, and so has no outcome."""
         unit = self._encode(points)
         with _one_thread():
-            return np.concatenate([self._strategy.failures.probability(block) for block in blocks(unit)])
+            return by_blocks(self._strategy.failures.probability, unit)
 
     def predict_cost(self, points: Points, quantile: float = 0.5) -> Array:
         """What a whole run costs, in the units of `_cost`, or NaN until one has completed with a cost."""
@@ -160,7 +160,7 @@ class Learner:
                 runs, [p.get(VARIANT) if isinstance(p, Mapping) else None for p in points]
             )
         with _one_thread():
-            costs = np.concatenate([self._costs.predict(block, quantile) for block in blocks(runs)])
+            costs = by_blocks(lambda block: self._costs.predict(block, quantile), runs)
         return np.bincount(owners, costs).astype(float)
 
     def assess(self) -> Assessment | None:

@@ -8,6 +8,7 @@ from scipy.special import ndtri
 
 from orchestrator.learning.arrays import Array, in_steps
 from orchestrator.learning.history import History
+from orchestrator.learning.memo import Memo
 from orchestrator.learning.models.kernel import Amplitudes, Family, Kernel, Layout
 from orchestrator.learning.models.process import Evidence, Process, Settings, tune
 
@@ -36,8 +37,7 @@ class Costs:
     def __init__(self, history: History, stated: Callable[[Array], Array] | None = None) -> None:
         self.history, self.cube = history, history.cube
         self.stated = stated or (lambda points: np.ones(len(points)))
-        self._fitted: tuple[int, _Fit | None] = 0, None
-        self._tuned: tuple[bytes, Settings] | None = None
+        self._fitted, self._tuned = Memo[_Fit | None](), Memo[Settings]()
 
     def predict(self, points: Array, quantile: float) -> Array:
         """Of a run that completes. NaN until one has done so with a cost."""
@@ -58,9 +58,7 @@ class Costs:
         return costs
 
     def _fit(self) -> _Fit | None:
-        if self._fitted[0] != len(self.history.results):
-            self._fitted = len(self.history.results), self._refit()
-        return self._fitted[1]
+        return self._fitted.get(len(self.history.results), self._refit)
 
     def _refit(self) -> _Fit | None:
         timed = [result for result in self.history.results if result.cost]
@@ -94,12 +92,9 @@ class Costs:
         return _Fit(process, centre, (values.min(), values.max()), bool(steers))
 
     def _settings(self, evidence: Evidence) -> Settings:
-        key = evidence.features.tobytes() + evidence.values.tobytes()
-        if self._tuned is None or self._tuned[0] != key:
-            start = Settings(Kernel(FAMILY, Layout(self.cube.owner, self.cube.ordered)))
-            few = (evidence.sides == 0).sum() < FEWEST_TO_STEER
-            self._tuned = key, start if few else tune(evidence, start)[0]
-        return self._tuned[1]
+        start = Settings(Kernel(FAMILY, Layout(self.cube.owner, self.cube.ordered)))
+        few = (evidence.sides == 0).sum() < FEWEST_TO_STEER
+        return self._tuned.get(evidence.key, lambda: start if few else tune(evidence, start)[0])
 
 
 def _evenly(count: int, most: int) -> list[int]:

@@ -4,6 +4,7 @@ import numpy as np
 
 from orchestrator.learning.arrays import Array
 from orchestrator.learning.history import History
+from orchestrator.learning.memo import Memo
 from orchestrator.learning.models.kernel import Amplitudes, Family, Kernel, Layout
 from orchestrator.learning.models.members import ProcessMember
 from orchestrator.learning.models.process import Evidence, Process, Settings, tune
@@ -19,12 +20,10 @@ MOST_FITTED = 256
 class Failures:
     def __init__(self, history: History) -> None:
         self.history, self.cube = history, history.cube
-        self._fitted: tuple[int, ProcessMember | None] = 0, None
+        self._model = Memo[ProcessMember | None]()
 
     def probability(self, points: Array) -> Array:
-        if self._fitted[0] != len(self.history.results):
-            self._fitted = len(self.history.results), self._fit()
-        model = self._fitted[1]
+        model = self._model.get(len(self.history.results), self._fit)
         return model.forecast(self.cube.features(points)).probability if model else np.zeros(len(points))
 
     def worth(self, points: Array) -> Array:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orchestrator.learning.arrays import Array, squared_distances
+from orchestrator.learning.arrays import Array, block_size, by_blocks, squared_distances
 
 
 class Amplitudes(NamedTuple):
@@ -95,6 +95,13 @@ class Kernel:
         products = a.linear**2 @ self._relevance
         trend: Array = a.terms**2 @ self._term_variances + self._pairs * products**2
         return trend + float(self._constant + self._local)
+
+    def noisy(self, a: Basis) -> Array:
+        """The first of what `among` returns, in a fraction of the memory."""
+        size = block_size(len(a.features))
+        covariance = by_blocks(lambda block: self(Basis(block, self.layout), a), a.features, size)
+        covariance.flat[:: len(covariance) + 1] += self.noise
+        return covariance
 
     def among(self, a: Basis) -> tuple[Array, ...]:
         """The covariance of noisy values, followed by the parts that `gradient` needs."""

@@ -50,7 +50,7 @@ class ProcessMember:
         self._lean = self.LEAN * np.clip(8 * (self.left_out.mean() - 0.5), -1, 1)
 
     def forecast(self, features: Array) -> Forecast:
-        z = self.process.at(features).z
+        z = self.process.z(features)
         return Forecast(
             ndtr(self.CAUTION * z + self._lean), [Influence(self.process, 1.0, np.ones(len(z)), z)]
         )

@@ -33,7 +33,7 @@ class Union:
             evidence = Evidence.of_labels(features[seen], holds[seen] == side)
             process = Process(evidence, tune(evidence, start, STEPS)[0])
             self.pieces.append(ProcessMember(process))
-            scores.append(process.at(features).z)
+            scores.append(process.z(features))
             scores[-1][seen] = process.left_out_z
         self.best_owners: Array = np.argmax(scores, 0)[inside]
         self.left_out = self._holds(ndtr(-np.array(scores)).prod(0))
@@ -77,7 +77,7 @@ def _islands(points: Array, side: bool, guide: Process) -> Array:
     others = np.argsort(squared_distances(points, points), axis=1)[:, 1 : NEIGHBOURS + 1]
     here, there = np.repeat(np.arange(len(points)), others.shape[1]), others.ravel()
     linked = np.zeros((len(points), len(points)), bool)
-    linked[here, there] = (guide.at((points[here] + points[there]) / 2).z > 0) == side
+    linked[here, there] = (guide.z((points[here] + points[there]) / 2) > 0) == side
     owners: Array = connected_components(linked, directed=False)[1]
     return owners
 

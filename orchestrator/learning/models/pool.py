@@ -4,9 +4,12 @@ Processes that model the same data are weighted by marginal likelihood. Kinds of
 weighted by how well they predict the label of each trial from the other trials.
 """
 
+from collections import defaultdict
+
 import numpy as np
 
-from orchestrator.learning.arrays import Array, blocks
+from orchestrator.learning.arrays import Array, by_blocks
+from orchestrator.learning.memo import Memo
 from orchestrator.learning.models.kernel import Layout
 from orchestrator.learning.models.margins import clear_of_zero, far_branch, plateau
 from orchestrator.learning.models.members import GatedMember, Member, Mixture, ProcessMember, SvmMember
@@ -37,7 +40,7 @@ class Pool:
 
     def __init__(self, layout: Layout) -> None:
         self.layout = layout
-        self._tuned: dict[str, tuple[bytes, Tuned]] = {}
+        self._tuned = defaultdict[str, Memo[Tuned]](Memo)
 
     def fit(self, features: Array, holds: Array, margins: Array) -> Mixture:
         count = tuning_count(holds)
@@ -47,21 +50,17 @@ class Pool:
         mixture = _Fit(self, features, holds, early, rows).mixture(margins)
         if len(rest := np.setdiff1d(np.arange(len(holds)), rows)):
             # A trial may stay out of the fit only if the fit predicts it well.
-            chances = np.concatenate(
-                [mixture.forecast(block).probability for block in blocks(features[rest])]
-            )
+            chances = by_blocks(lambda block: mixture.forecast(block).probability, features[rest])
             errors = np.abs(chances - holds[rest])
             worst = np.argsort(-errors)[: min((errors > 0.1).sum(), len(rows) // 2)]
             if len(worst):
+                del mixture
                 self.rows = np.union1d(rows, rest[worst])
                 return _Fit(self, features, holds, early, self.rows).mixture(margins)
         return mixture
 
     def tuned(self, role: str, evidence: Evidence, search: Search) -> Tuned:
-        key = evidence.features.tobytes() + evidence.values.tobytes() + evidence.sides.tobytes()
-        if role not in self._tuned or self._tuned[role][0] != key:
-            self._tuned[role] = key, search(evidence, self.layout)
-        return self._tuned[role][1]
+        return self._tuned[role].get(evidence.key, lambda: search(evidence, self.layout))
 
 
 class _Fit:

@@ -12,7 +12,7 @@ import numpy as np
 from scipy.linalg import blas, lapack
 from scipy.special import log_ndtr
 
-from orchestrator.learning.arrays import Array
+from orchestrator.learning.arrays import Array, block_size, by_blocks
 from orchestrator.learning.models.kernel import Basis, Kernel
 from orchestrator.learning.models.warp import Warp
 
@@ -33,6 +33,10 @@ class Evidence:
     def of_labels(cls, features: Array, holds: Array) -> "Evidence":
         return cls(features, np.zeros(len(holds)), np.where(holds, 1.0, -1.0))
 
+    @property
+    def key(self) -> bytes:
+        return self.features.tobytes() + self.values.tobytes() + self.sides.tobytes()
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -43,9 +47,14 @@ class Settings:
 
 
 class Inference:
-    """The state of EP, which carries over from one set of hyperparameters to the next."""
+    """The state of EP, which carries over from one set of hyperparameters to the next.
 
-    def __init__(self, evidence: Evidence, settings: Settings) -> None:
+    Only if it is `tunable` does it keep the matrices that `gradient` needs.
+    """
+
+    def __init__(self, evidence: Evidence, settings: Settings, tunable: bool = True) -> None:
+        self._tunable = tunable
+        self._workspace = np.empty((len(evidence.values),) * 2)
         self.evidence = evidence
         self.basis = Basis(evidence.features, settings.kernel.layout)
         self.bounded = np.flatnonzero(evidence.sides)
@@ -56,7 +65,8 @@ class Inference:
         self._offsets, self._variances = self._sides.copy(), np.ones(len(self.bounded))
 
     def use(self, settings: Settings) -> None:
-        self.parts = settings.kernel.among(self.basis)
+        kernel = settings.kernel
+        self.parts = kernel.among(self.basis) if self._tunable else (kernel.noisy(self.basis),)
         self.values, self.threshold, self.log_slope = self.standardise(settings.warp)
 
     def standardise(self, warp: Warp | None) -> tuple[Array, float, float]:
@@ -70,18 +80,16 @@ class Inference:
 
     def solve(self) -> None:
         """Condition on the pseudo-observations, and predict each trial from all the others."""
-        self.targets, extra = self.values.copy(), np.zeros(len(self.values))
+        self.targets, self.blur = self.values.copy(), np.zeros(len(self.values))
         self.targets[self.bounded] += self._offsets
-        extra[self.bounded] = self._variances
-        covariance = self.parts[0].copy()
-        covariance.flat[:: len(extra) + 1] += extra
-        factor, _ = lapack.dpotrf(covariance.T, lower=True, overwrite_a=True)
-        self.whitener, _ = lapack.dtrtri(factor, lower=True, overwrite_c=True)
+        self.blur[self.bounded] = self._variances
+        self._workspace[:] = self.parts[0]
+        self.whitener = _whiten(self._workspace, self.blur)
         self.whitened = self.whitener @ self.targets
         self.weights = self.whitened @ self.whitener
         precision = np.einsum("ij,ij->j", self.whitener, self.whitener)
         self.left_out_mean = self.targets - self.weights / precision
-        self.left_out_variance = np.maximum(1 / precision - extra, 1e-12)
+        self.left_out_variance = np.maximum(1 / precision - self.blur, 1e-12)
 
     def propagate(self) -> float:
         """Update all pseudo-observations at once. Returns the largest move, in standard deviations."""
@@ -130,6 +138,14 @@ class Inference:
         return self._sides * (self.left_out_mean - self.values)[self.bounded] / deviation, deviation
 
 
+def _whiten(covariance: Array, blur: Array) -> Array:
+    """The inverse of the Cholesky factor, with `blur` added to the diagonal. It overwrites `covariance`."""
+    covariance.flat[:: len(blur) + 1] += blur
+    factor, _ = lapack.dpotrf(covariance.T, lower=True, overwrite_a=True)
+    whitener: Array = lapack.dtrtri(factor, lower=True, overwrite_c=True)[0]
+    return whitener
+
+
 def tune(evidence: Evidence, settings: Settings, steps: int = TUNING_STEPS) -> tuple[Settings, float]:
     """Climb to the most probable hyperparameters, and return them with their log posterior.
 
@@ -158,15 +174,20 @@ class Process:
 
     def __init__(self, evidence: Evidence, settings: Settings) -> None:
         self.kernel, self.graded = settings.kernel, settings.warp is not None
-        state = Inference(evidence, settings)
+        state = Inference(evidence, settings, tunable=False)
         state.converge()
-        self._basis, self._whitener, self._whitened = state.basis, state.whitener, state.whitened
+        self._basis, self._blur, self._whitened = state.basis, state.blur, state.whitened
         self._threshold = state.threshold
         self.log_posterior = state.log_likelihood() + self.kernel.log_prior()[0]
         self.left_out_mean: Array = state.left_out_mean
         self._left_out = evidence, settings.warp, state.values, state.left_out_variance
         # How far above zero each trial was expected to be, in standard deviations, judging by the others.
         self.left_out_z: Array = (state.left_out_mean - state.threshold) / np.sqrt(state.left_out_variance)
+
+    @cached_property
+    def _whitener(self) -> Array:
+        """Made again on demand: it is large, and most processes lose to others and are never asked."""
+        return _whiten(self.kernel.noisy(self._basis), self._blur)
 
     def left_out_densities(self) -> Array:
         """The log density of each value, in its own units, judging by the others. NaN for a bound."""
@@ -177,9 +198,14 @@ class Process:
             logs += log_slopes - np.log(warped.std() or 1.0)
         return np.where(evidence.sides == 0, logs, np.nan)
 
+    def z(self, features: Array) -> Array:
+        """That of `at`, for any number of points."""
+        return by_blocks(lambda block: self.at(block).z, features, block_size(len(self._blur)))
+
     def at(self, features: Array) -> "Marginals":
         basis = Basis(features, self.kernel.layout)
-        explained = blas.dtrmm(1.0, self._whitener, self.kernel(basis, self._basis).T, lower=True)
+        shared = self.kernel(basis, self._basis).T
+        explained = blas.dtrmm(1.0, self._whitener, shared, lower=True, overwrite_b=True)
         variance = self.kernel.diagonal(basis) - np.einsum("ij,ij->j", explained, explained)
         mean = self._whitened @ explained - self._threshold
         return Marginals(self.kernel, basis, explained, mean, np.maximum(variance, 0))

@@ -5,6 +5,7 @@ import numpy as np
 from orchestrator.campaign.rule import Comparison
 from orchestrator.learning.arrays import Array
 from orchestrator.learning.history import History, Outcomes
+from orchestrator.learning.memo import Memo
 from orchestrator.learning.models.kernel import Layout
 from orchestrator.learning.models.ladders import combine, find_ladders
 from orchestrator.learning.models.margins import within_sight
@@ -30,7 +31,7 @@ class Region:
         }
         self.modelled = list(self._pools)
         self._ladders = find_ladders(self.rule)
-        self._fitted: tuple[int, dict[Comparison, Mixture]] = 0, {}
+        self._mixtures = Memo[dict[Comparison, Mixture]]()
 
     def forecast(self, points: Array) -> Forecast:
         forecasts = self.forecasts(points)
@@ -65,18 +66,18 @@ class Region:
         }
 
     def mixtures(self) -> dict[Comparison, Mixture]:
-        if self._fitted[0] != len(self.history.results):
-            outcomes = self.history.outcomes()
-            features = self.cube.features(outcomes.points)
-            mixtures = {
-                comparison: self._pools[comparison].fit(
-                    features, outcomes.holds[:, k], self._margins(outcomes, k)
-                )
-                for k, comparison in enumerate(self.rule.comparisons)
-                if comparison in self.modelled and len(features)
-            }
-            self._fitted = len(self.history.results), mixtures
-        return self._fitted[1]
+        return self._mixtures.get(len(self.history.results), self._fit)
+
+    def _fit(self) -> dict[Comparison, Mixture]:
+        outcomes = self.history.outcomes()
+        features = self.cube.features(outcomes.points)
+        return {
+            comparison: self._pools[comparison].fit(
+                features, outcomes.holds[:, k], self._margins(outcomes, k)
+            )
+            for k, comparison in enumerate(self.rule.comparisons)
+            if comparison in self.modelled and len(features)
+        }
 
     def _margins(self, outcomes: Outcomes, column: int) -> Array:
         margins, comparison = outcomes.margins[:, column], self.rule.comparisons[column]

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 from scipy.special import expit, log_expit
 
-from orchestrator.learning.arrays import Array, squared_distances
+from orchestrator.learning.arrays import Array, block_size, by_blocks, squared_distances
 
 SOFTNESS = 1e-3  # 1/C of a squared hinge loss, which is a hard margin with this added to the diagonal
 MOST_REFITS = 48
@@ -32,6 +32,9 @@ class SvmKernel:
         return f"svm {self.kind} {self.number:g}"
 
     def __call__(self, a: Array, b: Array) -> Array:
+        return by_blocks(lambda block: self._between(block, b), a, block_size(len(b)))
+
+    def _between(self, a: Array, b: Array) -> Array:
         if self.kind == "rbf":
             return np.exp(-self.number * squared_distances(a, b))
         lengths = np.sqrt(np.outer(1 + (a**2).sum(1), 1 + (b**2).sum(1)))
@@ -44,8 +47,19 @@ class Svm:
 
     def __init__(self, kernel: SvmKernel, features: Array, holds: Array) -> None:
         self.kernel, self.features, self.holds = kernel, features, holds
-        self._gram = kernel(features, features) + SOFTNESS * np.eye(len(holds))
-        self._support, self._coefficients, self._offset = _train(self._gram, holds)
+        gram = self._make_gram()
+        self._support, self._coefficients, self._offset = _train(gram, holds)
+        self.left_out_estimate = self._estimate_left_out(gram)
+
+    def _make_gram(self) -> Array:
+        gram = self.kernel(self.features, self.features)
+        gram.flat[:: len(gram) + 1] += SOFTNESS
+        return gram
+
+    @cached_property
+    def _gram(self) -> Array:
+        """Kept only by a machine that is trained again, since it is large."""
+        return self._make_gram()
 
     def decision(self, features: Array) -> Array:
         values: Array = self.kernel(features, self.features[self._support]) @ self._coefficients
@@ -78,12 +92,11 @@ class Svm:
                 values[row] = self._gram[row, rest[support]] @ coefficients + offset
         return values
 
-    @cached_property
-    def left_out_estimate(self) -> Array:
+    def _estimate_left_out(self, gram: Array) -> Array:
         """Without refits: exact as long as leaving one example out keeps the other support vectors."""
         ones = np.ones((len(self._support), 1))
-        bordered = np.block([[self._gram[np.ix_(self._support, self._support)], ones], [ones.T, 0]])
-        values: Array = self._gram[:, self._support] @ self._coefficients + self._offset
+        bordered = np.block([[gram[np.ix_(self._support, self._support)], ones], [ones.T, 0]])
+        values: Array = gram[:, self._support] @ self._coefficients + self._offset
         values[self._support] -= self._coefficients / np.maximum(np.linalg.inv(bordered).diagonal()[:-1], 0.1)
         return values
 

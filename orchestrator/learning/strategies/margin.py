@@ -10,6 +10,7 @@ from orchestrator.campaign.table import Table
 from orchestrator.learning.arrays import Array, blocks
 from orchestrator.learning.hints import upheld
 from orchestrator.learning.history import History
+from orchestrator.learning.memo import Memo
 from orchestrator.learning.models.committee import Committee, Vote
 from orchestrator.learning.models.svm import Svm, SvmKernel
 from orchestrator.learning.strategies import start_up
@@ -57,7 +58,7 @@ class MarginStrategy(Strategy):
         super().__init__(history, seed, options)
         kernels = list(dict.fromkeys(map(SvmKernel.parse, options.kernels)))
         self._committee = Committee(kernels, options.accuracy == "bayesian", options.vote == "weighted")
-        self._fitted: tuple[int, Vote] = 0, {}
+        self._vote = Memo[Vote]()
 
     @abstractmethod
     def scores(self, svm: Svm, candidates: Array, likeness: Array) -> Array:
@@ -104,12 +105,14 @@ class MarginStrategy(Strategy):
         return {str(svm.kernel): weight for svm, weight in self.vote().items()}
 
     def vote(self) -> Vote:
-        if self._fitted[0] != len(self.history.results):
-            outcomes = self.history.outcomes()
-            implied = start_up.implied_successes(self.cube, outcomes, upheld(self.region))
-            features, hints = self.cube.features(outcomes.points), self.cube.features(implied)
-            self._fitted = len(self.history.results), self._committee.fit(features, outcomes.success, hints)
-        return self._fitted[1]
+        return self._vote.get(len(self.history.results), self._fit)
+
+    def _fit(self) -> Vote:
+        outcomes = self.history.outcomes()
+        implied = start_up.implied_successes(self.cube, outcomes, upheld(self.region))
+        return self._committee.fit(
+            self.cube.features(outcomes.points), outcomes.success, self.cube.features(implied)
+        )
 
 
 class Random(MarginStrategy):

@@ -4,7 +4,10 @@ import numpy as np
 from scipy.special import ndtr
 
 from orchestrator.campaign.rule import Comparison, Logic
+from orchestrator.campaign.table import Table
 from orchestrator.learning.arrays import Array
+from orchestrator.learning.history import History
+from orchestrator.learning.memo import Memo
 from orchestrator.learning.models.kernel import Amplitudes, Family, Kernel, Layout
 from orchestrator.learning.models.process import Evidence, Process, Settings, tune
 from orchestrator.learning.models.subset import telling_rows
@@ -25,7 +28,9 @@ def straddle(mean: Array, variance: Array) -> Array:
 
 
 class Straddle(Strategy):
-    _fitted: tuple[int, Process | None] = 0, None
+    def __init__(self, history: History, seed: int, options: Table) -> None:
+        super().__init__(history, seed, options)
+        self._fitted = Memo[Process | None]()
 
     def pick(self, candidates: Array, count: int, rng: np.random.Generator) -> list[Pick]:
         if (process := self._process()) is None:
@@ -45,16 +50,14 @@ class Straddle(Strategy):
     def probability(self, points: Array) -> Array:
         if (process := self._process()) is None:
             return super().probability(points)
-        chances: Array = ndtr(process.at(self.cube.features(points)).z)
+        chances: Array = ndtr(process.z(self.cube.features(points)))
         return chances
 
     def weights(self) -> dict[str, float]:
         return {"gp matern": 1.0} if self._process() else super().weights()
 
     def _process(self) -> Process | None:
-        if self._fitted[0] != len(self.history.results):
-            self._fitted = len(self.history.results), self._fit()
-        return self._fitted[1]
+        return self._fitted.get(len(self.history.results), self._fit)
 
     def _fit(self) -> Process | None:
         outcomes = self.history.outcomes()

@@ -5,6 +5,7 @@ from scipy.special import expit
 
 from orchestrator.learning.arrays import Array
 from orchestrator.learning.hints import HintedRegion
+from orchestrator.learning.memo import Memo
 from orchestrator.learning.models.members import Forecast, Mixture, ProcessMember
 from orchestrator.learning.models.region import Region
 from orchestrator.learning.variants.runs import Runs
@@ -21,7 +22,7 @@ class FidelityRegion(VariantRegion):
     def __init__(self, runs: Runs, lenient: bool = False) -> None:
         super().__init__(runs)
         self._joint, self._alone = HintedRegion(runs, lenient), HintedRegion(runs.decided, lenient)
-        self._trust: tuple[int, float] = 0, 1.0
+        self._trust = Memo[float]()
 
     def forecast(self, points: Array) -> Forecast:
         trust, probability, influences = self.trust(), np.zeros(len(points)), []
@@ -47,9 +48,7 @@ class FidelityRegion(VariantRegion):
 
     def trust(self) -> float:
         """The joint map's weight, by how well each map predicts each costly run from the other runs."""
-        if self._trust[0] != len(self.runs.results):
-            self._trust = len(self.runs.results), self._weigh()
-        return self._trust[1]
+        return self._trust.get(len(self.runs.results), self._weigh)
 
     def _weigh(self) -> float:
         if len(self.runs.decided.outcomes().success) < 4:

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from orchestrator.learning.history import History, Outcomes
+from orchestrator.learning.memo import Memo
 from orchestrator.learning.models.members import Influence
 from orchestrator.learning.models.region import Region
 from orchestrator.learning.variants.runs import Runs
@@ -26,16 +27,15 @@ class _Visited(History):
     def __init__(self, runs: Runs, region: Region) -> None:
         vars(self).update(vars(runs.visited))
         self._runs, self._region = runs, region
-        self._judged: tuple[int, Outcomes] | None = None
+        self._judged = Memo[Outcomes]()
 
     def proven(self) -> Outcomes:
         return self._runs.decided.outcomes()
 
     def outcomes(self) -> Outcomes:
-        if self._judged is None or self._judged[0] != len(self._runs.results):
-            outcomes = super().outcomes()
-            chances = (
-                self._region.forecast(outcomes.points).probability if len(outcomes.points) else np.empty(0)
-            )
-            self._judged = len(self._runs.results), replace(outcomes, success=chances > 0.5)
-        return self._judged[1]
+        return self._judged.get(len(self._runs.results), self._judge)
+
+    def _judge(self) -> Outcomes:
+        outcomes = super().outcomes()
+        chances = self._region.forecast(outcomes.points).probability if len(outcomes.points) else np.empty(0)
+        return replace(outcomes, success=chances > 0.5)
