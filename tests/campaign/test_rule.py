@@ -84,3 +84,19 @@ def test_unfolding_keeps_the_meaning(text):
     assert not any(call in each.text for each in unfolded.comparisons for call in ("abs", "min", "max"))
     for x, y in itertools.product(range(-2, 4), repeat=2):
         assert unfolded.holds({"x": x, "y": y}) == plain.holds({"x": x, "y": y})
+
+
+@pytest.mark.parametrize(
+    ("text", "ending"),
+    [
+        ("safe == T", "safe. If you mean true, write `true`. Text needs quotes: 'T'."),
+        ("safe != no", "safe. If you mean false, write `false`. Text needs quotes: 'no'."),
+        ("safe == always", "safe. Text needs quotes: 'always'."),
+        ("safe > T", "not among: safe"),
+        ("T == true", "not among: safe"),
+    ],
+)
+def test_a_value_that_was_read_as_a_name_gets_a_hint(text, ending):
+    with pytest.raises(Unjudgeable) as raised:
+        Rule(text).holds({"safe": True})
+    assert str(raised.value).endswith(ending)

@@ -1,31 +1,20 @@
-"""Success rules and constraints: a small language that is parsed into a tree and never executed."""
+"""From the text of a rule to its tree."""
 
 import ast
-import math
 import operator
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import reduce
 from typing import Any
 
-from orchestrator.campaign.fisher import fisher
+from orchestrator.campaign.rule.tree import FUNCTIONS, Comparison, Logic, Term
 from orchestrator.errors import UserError
 
 MAX_LENGTH = 4000
 MAX_DEPTH = 50
 MOST_UNFOLDED = 12  # Each comparison costs a model.
 
-Functions = Mapping[str, Callable[..., Any]]
-_ONE_ARGUMENT = ("sqrt", "exp", "log", "log10", "sin", "cos", "tan", "radians")
-FUNCTIONS: Functions = {
-    "abs": abs,
-    "min": min,
-    "max": max,
-    "pow": math.pow,
-    "fisher": fisher,
-    **{name: getattr(math, name) for name in _ONE_ARGUMENT},
-}
 _ARITHMETIC = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
@@ -39,14 +28,6 @@ _MIRRORED: dict[type[ast.cmpop], type[ast.cmpop]] = {
     ast.Lt: ast.Gt,
     ast.LtE: ast.GtE,
 }
-_RELATIONS = {
-    ">": operator.gt,
-    ">=": operator.ge,
-    "<": operator.lt,
-    "<=": operator.le,
-    "==": operator.eq,
-    "!=": operator.ne,
-}
 _TOKEN = re.compile(r"""("[^"]*"|'[^']*')|`([^`]+)`|(?<![\w.])([^\W\d]\w*)""")
 _GRAMMAR = (
     "Use names, numbers, + - * / **, the comparisons < <= > >= == !=, `and`, `or`, `not`, "
@@ -54,148 +35,7 @@ _GRAMMAR = (
 )
 
 
-class Unjudgeable(UserError):
-    """The values lack what the rule needs, so there is no outcome."""
-
-
-@dataclass(frozen=True)
-class Term:
-    """One side of a comparison."""
-
-    names: frozenset[str]
-    # Takes values by name and a table like FUNCTIONS, so that it works on numbers or on whole arrays.
-    value: Callable[[Mapping[str, Any], Functions], Any]
-    p_values: frozenset[str] = frozenset()  # the names that it hands straight to `fisher`
-    pooled: tuple["Term", ...] = ()  # the arguments, if it is itself a call of `fisher`
-
-
-@dataclass(frozen=True)
-class Comparison:
-    """A leaf of a rule. A bare name `ok` is the comparison `ok == true`."""
-
-    text: str
-    left: Term
-    relation: str
-    right: Term
-    sides_text: tuple[str, str]
-
-    @property
-    def names(self) -> frozenset[str]:
-        return self.left.names | self.right.names
-
-    @property
-    def p_values(self) -> frozenset[str]:
-        return self.left.p_values | self.right.p_values
-
-    @property
-    def is_equality(self) -> bool:
-        """Whether it is `==` or `!=`, and so has no margin."""
-        return self.relation in ("==", "!=")
-
-    def relate(self, left: Any, right: Any) -> Any:
-        return _RELATIONS[self.relation](left, right)
-
-    def compare(self, values: Mapping[str, Any], functions: Functions) -> Any:
-        """Unchecked, and element by element where the values are arrays."""
-        return self.relate(self.left.value(values, functions), self.right.value(values, functions))
-
-    def sides(self, values: Mapping[str, Any]) -> tuple[Any, Any]:
-        """Both sides for one trial, checked to be finite and comparable."""
-        require(self.names, values)
-        try:
-            left, right = self.left.value(values, FUNCTIONS), self.right.value(values, FUNCTIONS)
-            comparable = _is_usable(left) and _is_usable(right) and self._match(left, right)
-        except (ArithmeticError, TypeError, ValueError):
-            comparable = False
-        if not comparable:
-            given = ", ".join(f"{name} = {values[name]!r:.60}" for name in sorted(self.names))
-            raise Unjudgeable(f"`{self.text}` cannot be decided with {given}")
-        return left, right
-
-    def holds(self, values: Mapping[str, Any]) -> bool:
-        return bool(self.relate(*self.sides(values)))
-
-    def _match(self, left: Any, right: Any) -> bool:
-        if isinstance(left, str) or isinstance(right, str):
-            return isinstance(left, str) and isinstance(right, str) and self.is_equality
-        if isinstance(left, bool) or isinstance(right, bool):
-            return not self.is_equality or (left in (0, 1) and right in (0, 1))
-        return True
-
-
-@dataclass(frozen=True)
-class Logic:
-    operation: str  # "and", "or" or "not"
-    parts: tuple["Logic | Comparison", ...]
-
-
-class Rule:
-    """A parsed rule, such as `remnant > 0.5 and satellite_km >= 10`.
-
-    `unfold` keeps the meaning but removes kinks, which are hard to model: `abs(x) < 1` becomes
-    `x < 1 and x > -1`, and `max(a, b) > 0` becomes `a > 0 or b > 0`.
-    """
-
-    def __init__(self, text: str, unfold: bool = False) -> None:
-        parser = _Parser(text, unfold)
-        self.text, self._unfold = text, unfold
-        self.tree = parser.parse()
-        self.comparisons = tuple(parser.comparisons.values())
-        self.names = frozenset[str]().union(*(comparison.names for comparison in self.comparisons))
-        if not self.names:
-            raise UserError(f"`{text}` names no output or parameter, so it never changes.")
-
-    def __reduce__(self) -> tuple[type["Rule"], tuple[str, bool]]:
-        return Rule, (self.text, self._unfold)
-
-    def holds(self, values: Mapping[str, Any]) -> bool:
-        """Judge one trial. Raises Unjudgeable if any comparison lacks its values."""
-        return bool(self.combine(lambda comparison: comparison.holds(values)))
-
-    def combine(self, chance: Callable[[Comparison], Any]) -> Any:
-        """The chance that the rule holds, from that of each comparison, taken as independent.
-
-        Works on truth values, probabilities and arrays of either.
-        """
-
-        def walk(node: Logic | Comparison) -> Any:
-            if isinstance(node, Comparison):
-                return 1.0 * chance(node)
-            parts = [walk(part) for part in node.parts]
-            if node.operation == "and":
-                return math.prod(parts)
-            none = math.prod(1 - part for part in parts)
-            return none if node.operation == "not" else 1 - none
-
-        return walk(self.tree)
-
-
-def require(names: Iterable[str], values: Mapping[str, Any]) -> None:
-    """Raise Unjudgeable unless each name has a value that a rule can use."""
-    for name in sorted(names):
-        if name not in values:
-            given = ", ".join(key for key in values if not key.startswith("_"))
-            raise Unjudgeable(f"the rule needs {name!r}, which is not among: {given:.300}")
-        if not _is_usable(values[name]):
-            raise Unjudgeable(f"{name} is {values[name]!r:.60}, not a finite number, true/false or text")
-
-
-def _is_usable(value: Any) -> bool:
-    if isinstance(value, str):
-        return bool(value)
-    try:
-        return math.isfinite(value)
-    except (TypeError, OverflowError):
-        return False
-
-
-def _number(value: Any) -> Any:
-    if isinstance(value, str):
-        raise TypeError("text in arithmetic")
-    return value
-
-
-class _Parser:
+class Parser:
     """Python's parser reads the syntax. Names are swapped out first, so `lambda` and `yield` are names too."""
 
     def __init__(self, text: str, unfold: bool) -> None:
@@ -258,15 +98,14 @@ class _Parser:
 
     def _unfolded(self, call: ast.expr, op: ast.cmpop, other: ast.expr) -> Logic | None:
         above = isinstance(op, ast.Gt | ast.GtE)
-        match call:
-            case ast.Call(ast.Name() as callee, [inner], []) if self._name(callee) == "abs":
+        if not (isinstance(call, ast.Call) and isinstance(call.func, ast.Name)) or call.keywords:
+            return None
+        match self._name(call.func), call.args:
+            case "abs", [inner]:
                 opposite = self._link(inner, _MIRRORED[type(op)](), ast.UnaryOp(ast.USub(), other))
                 return Logic("or" if above else "and", (self._link(inner, op, other), opposite))
-            case ast.Call(ast.Name() as callee, [_, _, *_] as each, []) if self._name(callee) in (
-                "min",
-                "max",
-            ):
-                either = above == (self._name(callee) == "max")
+            case "min" | "max" as called, [_, _, *_] as each:
+                either = above == (called == "max")
                 return Logic("or" if either else "and", tuple(self._link(inner, op, other) for inner in each))
         return None
 
@@ -313,3 +152,9 @@ class _Parser:
             ),
             frozenset[str]().union(*(term.p_values for term in terms)),
         )
+
+
+def _number(value: Any) -> Any:
+    if isinstance(value, str):
+        raise TypeError("text in arithmetic")
+    return value
