@@ -56,7 +56,8 @@ def test_a_copied_template_runs(make_study, template, constants, output):
     if None in constants.values():
         pytest.skip("set OPENSPH to the path of opensph-impact")
     study = begin(make_study("it's a $folder", jobs=1), template, 2, constants)
-    assert (study.root / "map.png").is_file() and "map.png" in (study.root / "README.md").read_text()
+    assert (study.root / "example-map.png").is_file()
+    assert "example-map.png" in (study.root / "README.md").read_text()
     assert all(trial["outputs"][output] > 0 for trial in finish(study))
 
 
