@@ -38,6 +38,7 @@ def test_it_shows_the_deck_and_the_script_and_leaves_nothing_behind(study, capsy
         ("no-such-program {{ x }}", "FAILED", "no-such-program is not found"),
         ("if true; then echo {{ x }}", "FAILED", "syntax error"),
         ("bash sim {{ x }}", "warning", "fresh work folder"),
+        ("cat {{ x }} \\\n  < sim", "warning", "fresh work folder"),
         ("bash {{ campaign_dir }}/sin {{ x }}", "warning", "sin does not exist"),
         ("echo", "warning", "uses {{ x }}"),
     ],
@@ -46,6 +47,25 @@ def test_mistakes_in_the_command(study, capsys, command, verdict, words):
     (study.root / "sim").touch()
     said = check(study.write(simulator={"command": command}), capsys, fails=verdict == "FAILED" and "1 check")
     assert re.search(f"^{verdict} .*{re.escape(words)}", said, re.MULTILINE), said
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "echo {{ x }} result.json",
+        "echo {{ x }} --output old.dat -o {{ campaign_dir }}/new.dat",
+        "echo {{ x }} &> old.dat",
+        "cp {{ campaign_dir }}/old.dat old.dat; echo {{ x }}",
+        "# stage in\ncp {{ campaign_dir }}/*.dat .  # all of them\ncat old.dat {{ x }}",
+        "cat {{ campaign_dir }}/$NAME {{ x }}",
+        "PATH={{ campaign_dir }}/bin:$PATH sim {{ x }}",
+        "echo {{ x }} " + "long" * 100,
+    ],
+)
+def test_a_sound_command_gets_no_warning(study, capsys, command):
+    for left_by_hand in ("result.json", "old.dat"):
+        (study.root / left_by_hand).touch()
+    assert not re.search("^warning", check(study.write(simulator={"command": command}), capsys), re.MULTILINE)
 
 
 def test_a_program_that_set_up_may_provide_is_only_a_warning(study, capsys):
