@@ -59,6 +59,11 @@ def predict(paths: DirectoryAndFile) -> None:
         note(f"{results.why_no_boundary} These probabilities say little.")
     if table.outside:
         note(f"outside the bounds or constraints, so extrapolated: {_lines(table.outside)}.")
+    risks = results.learner.failure_probability(table.points)
+    if risky := [line for line, risk in zip(table.lines, risks, strict=True) if risk > 0.5]:
+        note(
+            f"likelier to fail than to complete, and the probability is for a run that completes: {_lines(risky)}."
+        )
     title = "success_probability" if "probability" in space.parameters else "probability"
     write_csv(table.with_column(title, chances.tolist()), sys.stdout)
 

@@ -13,6 +13,7 @@ from orchestrator.tabular.sheet import Sheet
 from orchestrator.tabular.writing import csv_cell, unguarded
 
 _WITH_COMMA = re.compile(r"[+\-−]?\d*,\d+([ed][+-]?\d+)?", re.IGNORECASE)
+_PLAIN = re.compile(r"-?\d{1,30}\.\d+(?:e[+-]?\d\d?)?")
 _GROUPED = re.compile(r"[+\-−]?[1-9]\d{0,2}[.,]\d{3}")  # 1,500 or 1.500
 _YES_NO = {"yes": True, "y": True, "no": False, "n": False}
 
@@ -71,6 +72,8 @@ class Cells:
         return _YES_NO[text.lower()] if text.lower() in _YES_NO else self.value(name, text)
 
     def _number(self, name: str, parameter: Parameter, text: str) -> Value:
+        if not (parameter.integer or self._decimal_comma) and _PLAIN.fullmatch(text):
+            return float(text)  # Most cells of a large table, at a fifth of the cost.
         value = self.value(name, text)
         if isinstance(value, str | bool):
             raise UserError(

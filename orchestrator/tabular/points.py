@@ -22,8 +22,9 @@ class PointTable:
                 self.points.append(self._cells.point(self.sheet, row))
             except UserError as error:
                 raise self.sheet.mistake(line, error) from None
-        pairs = zip(self.sheet.rows, self.points, strict=True)
-        self.outside = [line for (line, _), point in pairs if not space.contains(point)]
+        self.lines = [line for line, _ in self.sheet.rows]
+        pairs = zip(self.lines, self.points, strict=True)
+        self.outside = [line for line, point in pairs if not space.contains(point)]
 
     def with_column(self, title: str, values: Iterable[Any]) -> list[list[Any]]:
         """Parameters as they were understood, and other cells as written. An old column of that title goes."""

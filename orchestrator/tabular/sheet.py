@@ -1,7 +1,6 @@
 """Finding the header, the separator and the rows of a table in a text file."""
 
 import csv
-import io
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -32,7 +31,7 @@ class Sheet:
 
     def __init__(self, path: Path, required: Sequence[str], known: Sequence[str] = ()) -> None:
         self.path, self._known = path, list(dict.fromkeys([*required, *known]))
-        lines = io.StringIO(_read(path), newline=None).readlines()
+        lines = _read_lines(path)
         start, separator = self._find_header(lines[: MAX_TITLE_LINES + 2])
         rows = self._split(lines, start, separator)
         header = next(rows, (0, list[str]()))[1]
@@ -80,9 +79,9 @@ class Sheet:
 
     def _split(self, lines: list[str], start: int, separator: str, headed: bool = True) -> Iterator[Row]:
         """Without empty rows and comments. NumPy and gnuplot write the header itself as a comment."""
-        lines = [
-            re.sub(r"^\s*[#!%]+ *" if headed else "^", "", line) for line in lines[start : start + 1]
-        ] + lines[start + 1 :]
+        lines = lines[start:]
+        if headed and lines:
+            lines[0] = re.sub(r"^\s*[#!%]+ *", "", lines[0])
         if separator == " ":
             lines = [line.replace("\t", " ").replace("\xa0", " ").strip() + "\n" for line in lines]
         reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
@@ -131,13 +130,14 @@ class Sheet:
         return line, (cells + [""] * width)[:width]
 
 
-def _read(path: Path) -> str:
+def _read_lines(path: Path) -> list[str]:
     try:
         if path.stat().st_size > MAX_TABLE_BYTES:
             raise UserError(
                 f"{path}: a table may be {MAX_TABLE_BYTES // 2**20} MiB. Split it, or drop columns."
             )
-        return path.read_text(encoding="utf-8-sig")
+        with path.open(encoding="utf-8-sig") as file:
+            return file.readlines()
     except UnicodeDecodeError:
         raise UserError(f"{path}: is not UTF-8 text. In a spreadsheet, save it as 'CSV UTF-8'.") from None
     except OSError as error:

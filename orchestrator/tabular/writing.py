@@ -57,7 +57,9 @@ def csv_cell(value: Any) -> str:
 
 def table_cell(value: Any) -> str:
     """For the eye: short, and on one line."""
-    return shorten(printable(show(value, 6)) if isinstance(value, str | float) else csv_cell(value), 40)
+    if isinstance(value, float):
+        return show(value, 6)
+    return shorten(printable(value) if isinstance(value, str) else csv_cell(value), 40)
 
 
 def unguarded(cell: str) -> str:

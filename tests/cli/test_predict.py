@@ -39,6 +39,12 @@ def test_extrapolation_is_noted_and_a_bad_point_is_named(interval, capsys):
         predict(interval, "x\n5\nmany\n", capsys)
 
 
+def test_points_where_runs_crash_are_noted(tmp_path, capsys):
+    study = made_up.made_up(tmp_path, {"x": made_up.UNIT}, lambda x: None if x > 0.7 else x - 0.3, 30)
+    rows, notes = predict(study, "x\n0.5\n0.9\n0.1\n", capsys)
+    assert len(rows) == 4 and "likelier to fail" in notes and "1 row (line 3)" in notes
+
+
 def test_there_is_no_prediction_without_trials(study, capsys):
     with pytest.raises(UserError, match="No trial has completed"):
         predict(study.write(), "x\n0.5\n", capsys)
