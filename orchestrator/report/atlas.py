@@ -85,7 +85,8 @@ class Atlas:
     @cached_property
     def sample(self) -> Array:
         """Allowed points, evenly spread on each parameter's own scale. So is any first part of them."""
-        sequence, points = qmc.Sobol(self.cube.dims, rng=0), np.empty((0, self.cube.dims))
+        # Not Sobol: with many parameters some of its projections are patchy, and a map would show that.
+        sequence, points = qmc.Halton(self.cube.dims, rng=0), np.empty((0, self.cube.dims))
         while len(points) < self._samples and sequence.num_generated < 32 * self._samples:
             points = np.vstack([points, self.cube.admit(sequence.random(self._samples))])
         return (

@@ -14,7 +14,7 @@ from orchestrator.report.scales import cell_of, middles
 
 # Widths are in parts of an axis.
 WIDTHS = (0.012, 0.02, 0.035, 0.06, 0.12, 1.0)
-NEIGHBOURHOOD = 0.05  # over which widths are compared
+NEIGHBOURHOOD = 0.08  # over which widths are compared
 COVERAGE = 0.018  # Further than a few of these from any sample, a cell is taken to be forbidden.
 TOLERANCE = 2  # Widths whose errors differ by fewer variances of a sample than this are blended.
 

@@ -13,6 +13,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import PercentFormatter
+from scipy.interpolate import RegularGridInterpolator
 
 from orchestrator.learning.arrays import Array
 from orchestrator.report.atlas import Atlas, View
@@ -35,7 +36,7 @@ from orchestrator.text import shorten
 NEAR = 0.15  # of each other parameter's range: the trials that a slice shows
 LIKELY, POSSIBLE = 0.9, 0.1  # Between these, the map is in doubt.
 SCATTER = 0.22  # of the step between two choices or whole numbers
-BANDS = 10
+BANDS, PIXELS = 10, 384
 _BOUNDARY: dict[str, Any] = {"color": SUCCESS, "linewidth": 1.4}
 _DOUBT: dict[str, Any] = {"color": SUCCESS, "linewidth": 0.6, "linestyle": "--"}
 
@@ -122,20 +123,27 @@ def held_at(scales: Sequence[Scale], point: Array) -> str:
 
 def _plane(axes: Axes, atlas: Atlas, view: View, top: float, size: float) -> None:
     across, up = view.scales
-    (x, columns), (y, rows) = map(_nodes, view.scales, view.edges)
-    success, failure = (values[np.ix_(columns, rows)].T for values in (view.success, view.failure))
+    (unit_x, columns), (unit_y, rows) = map(_nodes, view.scales, view.edges)
+    x, y, cells = across.position(unit_x), up.position(unit_y), np.ix_(columns, rows)
+    failure = view.failure[cells].T
     axes.set_facecolor(FORBIDDEN)
     axes.spines[:].set_visible(True)
     if view.heights is not None and atlas.results.has_boundary:
-        _contours(axes, x, y, view.heights[np.ix_(columns, rows)].T)
+        _contours(axes, x, y, view.heights[cells].T)
     else:
-        # No bands: where a mean is flat at the edge of one, the least noise would show as blotches.
-        shades = np.ma.masked_invalid(success * atlas.results.has_boundary)
-        axes.pcolormesh(x, y, shades, shading="gouraud", cmap=SHADES, vmin=0, vmax=top, rasterized=True)
+        _shade(axes, unit_x, unit_y, view.success[cells] / top * atlas.results.has_boundary)
     if (failure > 0.5).any():
         axes.contourf(x, y, failure, [0.5, 2], colors="none", hatches=["////"])
     for kind, points in trials_in(atlas, view):
         mark(axes, kind, across.scattered(points, SCATTER), up.scattered(points, SCATTER), size)
+
+
+def _shade(axes: Axes, unit_x: Array, unit_y: Array, shades: Array) -> None:
+    """Without bands: where a mean is flat at the edge of one, the least noise would show as blotches."""
+    pixels = middles(np.linspace(0, 1, PIXELS + 1))
+    image = RegularGridInterpolator((unit_x, unit_y), shades)(tuple(np.meshgrid(pixels, pixels)))
+    whole: dict[str, Any] = {"extent": (0, 1, 0, 1), "transform": axes.transAxes, "aspect": "auto"}
+    axes.imshow(SHADES(image, bytes=True), origin="lower", interpolation="none", **whole)
 
 
 def _contours(axes: Axes, x: Array, y: Array, heights: Array) -> None:
@@ -148,8 +156,8 @@ def _contours(axes: Axes, x: Array, y: Array, heights: Array) -> None:
 
 
 def _curve(axes: Axes, atlas: Atlas, view: View, top: float, size: float) -> None:
-    x, cells = _nodes(view.scales[0], view.edges[0])
-    success, failure = view.success[cells], view.failure[cells]
+    unit, cells = _nodes(view.scales[0], view.edges[0])
+    x, success, failure = view.scales[0].position(unit), view.success[cells], view.failure[cells]
     whole: dict[str, Any] = {"transform": axes.get_xaxis_transform(), "linewidth": 0}
     axes.fill_between(x, 0, 1, where=np.isnan(success).tolist(), color=FORBIDDEN, **whole)
     axes.fill_between(
@@ -175,8 +183,8 @@ def trials_in(atlas: Atlas, view: View | None = None) -> Iterator[tuple[str, Arr
 
 
 def _nodes(scale: Scale, edges: Array) -> tuple[Array, Array]:
-    """Positions for contours to pass between, and the cell of each. A stepped axis keeps its sharp steps."""
+    """Places from 0 to 1 to interpolate between, and the cell of each. A stepped axis keeps its sharp steps."""
     cells = np.arange(len(edges) - 1)
     if scale.is_stepped(len(cells)):
-        return scale.position(np.column_stack([edges[:-1] + 1e-6, edges[1:]]).ravel()), np.repeat(cells, 2)
-    return scale.position(np.r_[0, middles(edges), 1]), np.r_[0, cells, cells[-1]]
+        return np.column_stack([edges[:-1] + 1e-6, edges[1:]]).ravel(), np.repeat(cells, 2)
+    return np.r_[0, middles(edges), 1], np.r_[0, cells, cells[-1]]

@@ -127,9 +127,10 @@ def test_a_contour_finds_a_sharp_boundary_between_nodes():
 
 def test_progress_ends_at_todays_map(findings_of):
     findings = findings_of("two_discs")
-    first, *_, last = findings.milestones
-    assert (last.trials, last.assessment, last.changed) == (120, findings.results.assessment, 0)
-    assert first.trials < 30 and first.changed > 0.01
+    first, *_, earlier, last = findings.milestones
+    assert (last.trials, last.assessment) == (120, findings.results.assessment)
+    assert first.trials < 30 and abs(earlier.assessment.volume - last.assessment.volume) < 0.02
+    assert 0 < earlier.changed < 0.02
 
 
 def test_core_hours_and_lanes():
