@@ -7,12 +7,14 @@ import socket
 import subprocess
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass
+from functools import partial
 from queue import Empty, SimpleQueue
 from threading import Thread, current_thread, main_thread
 
 from orchestrator.agent.attempt import AttemptRunner
+from orchestrator.agent.crew import Crew
 from orchestrator.agent.slots import Slot, divide
 from orchestrator.exchange import files
 from orchestrator.exchange.folder import CANCEL, STOP, Folder, dismissal, recall
@@ -22,6 +24,7 @@ log = logging.getLogger(__name__)
 
 LONGEST_NAP = 5.0
 DISK_FULL_PAUSE = 20.0
+LISTING_SECONDS = 0.2  # for which one listing of the offers serves
 
 
 @dataclass(frozen=True)
@@ -59,13 +62,16 @@ class Agent:
         self.deadline = self.started + (allocation.walltime or math.inf) - allocation.elapsed
         self.longest_seen = 0.0
         self.leaving: str | None = None
+        self._crew = Crew()
+        self._listed: Iterator[str] = iter(())
+        self._listed_at = -math.inf
 
     def run(self) -> None:
         if current_thread() is main_thread():  # in a notebook, the signals are not ours
             for number in (signal.SIGTERM, signal.SIGINT, signal.SIGUSR1):
                 signal.signal(number, lambda received, frame: self.events.put(received))
         log.info("agent %s started on %s", self.allocation.name, socket.gethostname())
-        with self._listening_for_preemption():
+        with closing(self._crew), self._listening_for_preemption():
             while self.running or not self.leaving:
                 self._watch_walltime()
                 try:
@@ -143,10 +149,8 @@ class Agent:
         now = time.monotonic()
         whole_job = now - self.started <= max(3, 0.02 * (self.allocation.walltime or 0))
         too_long = False
-        for name in files.names(self.folder.offers):
-            if not self.free:
-                break
-            if (offer := Offer.parse(files.read(self.folder.offers / name))) is None:
+        for name in self._offer_names(now):
+            if (offer := Offer.parse(files.read(path := self.folder.offers / name))) is None:
                 continue
             if offer.expires_at and time.time() > offer.expires_at:
                 continue
@@ -154,16 +158,25 @@ class Agent:
                 too_long = True
                 continue
             claim = Claim(name, self.allocation.name, socket.gethostname(), time.time(), whole_job)
-            if files.take(self.folder.offers / name, self.folder.claims / claim.file_name):
+            if files.take(path, self.folder.claims / claim.file_name):
                 self._start(offer)
+            if not self.free:
+                break
         if too_long and not self.running:
             self.leaving = "too little walltime left"
+
+    def _offer_names(self, now: float) -> Iterator[str]:
+        """What is left of a listing just made, since short trials come hundreds at a time; then a new one."""
+        if now - self._listed_at < LISTING_SECONDS:
+            yield from self._listed
+        self._listed, self._listed_at = iter(files.names(self.folder.offers)), now
+        yield from self._listed
 
     def _start(self, offer: Offer) -> None:
         slot = self.free.pop(0)
         self.running[slot] = self.runner_for(offer, slot)
         self.last_change = time.monotonic()
-        Thread(target=self._attend, args=(slot, self.running[slot])).start()
+        self._crew.assign(partial(self._attend, slot, self.running[slot]), at_once=len(self.running))
 
     def _attend(self, slot: Slot, runner: AttemptRunner) -> None:
         try:
@@ -178,7 +191,7 @@ class Agent:
         except Exception:
             # The attempt has no report, and is run again only once this job has ended.
             self.leaving = "error"
-            raise
+            log.exception("trial %d could not be run or reported", runner.offer.trial)
         finally:
             self.events.put(slot)
 
@@ -187,7 +200,7 @@ class Agent:
         pause = 0.5
         while True:
             try:
-                return files.publish(self.folder.reports / report.offer, asdict(report))
+                return files.publish(self.folder.reports / report.offer, report)
             except FileNotFoundError:
                 raise
             except OSError as error:

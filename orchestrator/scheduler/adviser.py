@@ -67,7 +67,7 @@ class Adviser:
     def busy(self) -> bool:
         return self._pending is not None
 
-    def ask(self, question: Question) -> None:
+    def ask(self, question: Question, wait: bool) -> None:
         last = self._last
         if last and self.stumped and last.revision == question.revision:
             return
@@ -82,14 +82,17 @@ class Adviser:
             except Exception as error:
                 self._learner = None
                 pending.set_exception(error)
-            self._on_answer()
 
-        # A daemon, so that Ctrl-C does not wait for a refit.
-        Thread(target=think, daemon=True).start()
+        if wait:
+            think()
+        else:
+            pending.add_done_callback(lambda _: self._on_answer())
+            # A daemon, so that Ctrl-C does not wait for a refit.
+            Thread(target=think, daemon=True).start()
 
-    def collect(self, wait: bool) -> Advice | None:
-        """Raises UserError or Stumped."""
-        if not self._pending or not (wait or self._pending.done()):
+    def collect(self) -> Advice | None:
+        """The answer, if it has come. Raises UserError or Stumped."""
+        if not self._pending or not self._pending.done():
             return None
         pending, self._pending = self._pending, None
         try:

@@ -29,7 +29,7 @@ from orchestrator.store.lease import Lease
 
 log = logging.getLogger("orchestrator")
 
-LONGEST_NAP = 2.0
+SHORTEST_NAP, LONGEST_NAP = 0.02, 2.0
 SUBMITTING_SECONDS = 3.0
 # InternalError is what Postgres answers while it is read-only, as in a failover.
 STORAGE_ERRORS = (OSError, OperationalError, InterfaceError, InternalError)
@@ -48,6 +48,7 @@ class Scheduler:
         self._wake: SimpleQueue[None] = SimpleQueue()
         self.adviser = Adviser(lambda: self._wake.put(None))
         self._sweeper = Sweeper(folder)
+        self._slack = 0.0
         self.interrupted = False
         folder.create()
         self._take_over()
@@ -97,9 +98,10 @@ class Scheduler:
                 trouble = ""
             if finished:
                 return
-            # Look often just after something happened, and seldom during day-long trials.
+            # Look often just after something happened, and seldom during day-long trials or with offers to spare.
+            nap = max(SHORTEST_NAP, (time.monotonic() - last_change) / 10, self._slack / 3)
             with suppress(Empty):
-                self._wake.get(timeout=min(LONGEST_NAP, max(0.02, (time.monotonic() - last_change) / 10)))
+                self._wake.get(timeout=min(LONGEST_NAP, nap))
 
     def step(self, thorough: bool = False) -> bool:
         """One pass; true once the campaign has finished. A thorough one waits for the learner and all submissions."""
@@ -135,6 +137,7 @@ class Scheduler:
             ledger.stand(expected_end=spending.expected_end(ledger, terms, now))
         books.commit()
         self.fleet.cancel_unwanted(plan)
+        self._slack = plan.slack
         return plan.finished and not self.adviser.busy
 
     def _take_over(self) -> None:

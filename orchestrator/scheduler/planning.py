@@ -39,6 +39,11 @@ class Plan:
         return self._stock(int(STOCKED_SECONDS / self._recent_seconds()))
 
     @property
+    def slack(self) -> float:
+        """Seconds for which the offers keep every slot busy, with one a slot to spare."""
+        return max(0, len(self.ledger.offers) // self.terms.slots - 1) * self._recent_seconds()
+
+    @property
     def wants_models(self) -> bool:
         """Whether to fit models just for `status`. Quick trials of a fixed design would wait for that."""
         budget = self.terms.budget

@@ -41,11 +41,11 @@ class Stock:
         if self._withdraw(self.plan.unwanted_offers()):
             self.ledger.stand(exhausted=False)
         self._offer(self.plan.continuations())
-        self._hear(adviser, wait=False)
+        self._hear(adviser)
         if not adviser.busy and (question := self._question()):
-            adviser.ask(question)
-            if wait_for_learner:
-                self._hear(adviser, wait=True)
+            # With no model to fit, the answer comes sooner than another pass would.
+            adviser.ask(question, wait=wait_for_learner or not question.wants_models)
+            self._hear(adviser)
         if adviser.stumped and self.plan.more_to_offer:
             health.review_learner(self.ledger, adviser.stumped)
 
@@ -73,9 +73,9 @@ class Stock:
             wants_models=self.plan.wants_models,
         )
 
-    def _hear(self, adviser: Adviser, wait: bool) -> None:
+    def _hear(self, adviser: Adviser) -> None:
         try:
-            advice = adviser.collect(wait)
+            advice = adviser.collect()
         except Stumped as error:
             self.ledger.note(
                 f"the learner failed, and is asked again at the next result:\n{error}", logging.ERROR
