@@ -5,29 +5,37 @@ PYTHONPATH=tests python tests/benchmarks/scheduling/throughput.py [TRIALS...]
 
 import os
 import signal
+import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 from harness import Study, wait_until
 
-SLOTS = 4
+SLOTS, ROUNDS = 4, 3
+NO_OP = "/bin/echo"
 PEER = Path(__file__).with_name("libensemble_peer.py")
 
 
-def ours(root, trials, simulator):
-    study = Study(root, jobs=SLOTS)
-    outputs = {"y": {"pattern": r"(\S+)$"}}
-    return study.write(trials, simulator={"command": f"{simulator} {{{{ x }}}}", "outputs": outputs})
+def ours(root, trials, dims, simulator):
+    names = [*(f"p{k}" for k in range(1, dims)), "x"]
+    command = " ".join([str(simulator), *(f"{{{{ {name} }}}}" for name in names)])
+    return Study(root, jobs=SLOTS).write(
+        trials,
+        parameters={name: {"low": 0.0, "high": 1.0} for name in names},
+        simulator={"command": command, "outputs": {"y": {"pattern": r"(\S+)$"}}},
+    )
 
 
-def start_peer(root, trials, simulator):
-    root.mkdir()
-    command = [sys.executable, PEER, str(trials), str(SLOTS), simulator]
+def start_peer(root, trials, dims, simulator, style="lean"):
+    root.mkdir(exist_ok=True)
+    command = [sys.executable, PEER, *map(str, (trials, dims, SLOTS)), style, simulator]
     return subprocess.Popen(command, cwd=root, stderr=subprocess.DEVNULL, start_new_session=True)
 
 
@@ -38,19 +46,53 @@ def saved_by_peer(root):
     return 0
 
 
-def race(scratch, trials):
-    began = time.perf_counter()
-    study = ours(scratch / f"ours-{trials}", trials, "/bin/echo")
-    study.call("run")
-    our_rate = trials / (time.perf_counter() - began)
+def time_ours(root, trials, dims):
+    study, began = ours(root, trials, dims, NO_OP), time.perf_counter()
+    assert "Wrote" in study.call("run")
+    seconds = time.perf_counter() - began
     study.assert_complete(trials, once=False)
+    return seconds
 
+
+def time_peer(root, trials, dims, style):
     began = time.perf_counter()
-    assert start_peer(scratch / f"peer-{trials}", trials, "/bin/echo").wait() == 0
-    peer_rate = trials / (time.perf_counter() - began)
-    assert saved_by_peer(scratch / f"peer-{trials}") == trials
+    assert start_peer(root, trials, dims, NO_OP, style).wait() == 0
+    seconds = time.perf_counter() - began
+    assert saved_by_peer(root) == trials
+    return seconds
+
+
+def start_shells(count):
+    for _ in range(count):
+        subprocess.run(["bash", "-e", "-o", "pipefail", "-c", f"{NO_OP} 0.5"], stdout=subprocess.DEVNULL)
+
+
+def time_shells(trials):
+    """What no tool can beat that runs each command under bash: no start-up, no files and nothing stored."""
+    began = time.perf_counter()
+    with ProcessPoolExecutor(SLOTS) as pool:
+        list(pool.map(start_shells, [trials // SLOTS] * SLOTS))
+    return time.perf_counter() - began
+
+
+def race(scratch, trials, dims):
+    def fresh():
+        return Path(tempfile.mkdtemp(dir=scratch))
+
+    rounds = [
+        (
+            time_ours(fresh(), trials, dims),
+            time_peer(fresh(), trials, dims, "lean"),
+            time_peer(fresh(), trials, dims, "folders"),
+            time_shells(trials),
+        )
+        for _ in range(ROUNDS)
+    ]
+    us, lean, folders, shells = (trials / statistics.median(each) for each in zip(*rounds, strict=True))
     print(
-        f"{trials} trials: {our_rate:.0f} a second, libEnsemble {peer_rate:.0f}: {our_rate / peer_rate:.2f} times"
+        f"| {trials:,} | {dims} | {us:.0f} | {lean:.0f} | {us / lean:.2f} | {folders:.0f} | {us / folders:.2f} "
+        f"| {shells:.0f} |",
+        flush=True,
     )
 
 
@@ -67,14 +109,14 @@ def kill_midway(scratch):
         time.sleep(6)
 
     starts.write_text("")
-    study = ours(scratch / "ours-killed", 6 * SLOTS, simulator)
+    study = ours(scratch / "ours-killed", 6 * SLOTS, 1, simulator)
     kill_after_three_rounds(study.start())
     study.call("resume")
     study.assert_complete(6 * SLOTS, once=False)
     our_loss = starts.stat().st_size - 6 * SLOTS
 
     starts.write_text("")
-    kill_after_three_rounds(peer := start_peer(scratch / "peer-killed", 6 * SLOTS, simulator))
+    kill_after_three_rounds(peer := start_peer(scratch / "peer-killed", 6 * SLOTS, 1, simulator))
     with suppress(ProcessLookupError):
         os.killpg(peer.pid, signal.SIGKILL)  # its orphaned workers
     peer_loss = starts.stat().st_size - saved_by_peer(scratch / "peer-killed")
@@ -82,8 +124,9 @@ def kill_midway(scratch):
 
 
 if __name__ == "__main__":
-    for size in map(int, sys.argv[1:] or [1000, 5000]):
-        with tempfile.TemporaryDirectory() as folder:
-            race(Path(folder), size)
+    # One folder for all, since a file system is slow for a while after thousands of files are deleted.
     with tempfile.TemporaryDirectory() as folder:
+        print("| Trials | Parameters | Ours | libEnsemble | Ratio | With folders | Ratio | Bare shells |")
+        for size, parameters in product(map(int, sys.argv[1:] or [100, 1000, 10_000]), (3, 12)):
+            race(folder, size, parameters)
         kill_midway(Path(folder))
