@@ -64,9 +64,8 @@ Test = Callable[[Universe], tuple[float, int]]
 def best_fit(data: Array, shape: Array, covariance: Array) -> tuple[float, int]:
     """What is left of `data` once the best multiple of `shape` is taken away."""
     weighted_data, weighted_shape = np.linalg.solve(covariance, np.column_stack([data, shape])).T
-    return float(data @ weighted_data - (shape @ weighted_data) ** 2 / (shape @ weighted_shape)), len(
-        data
-    ) - 1
+    chi2 = data @ weighted_data - (shape @ weighted_data) ** 2 / (shape @ weighted_shape)
+    return float(chi2), len(data) - 1
 
 
 def bao(universe: Universe) -> tuple[float, int]:
