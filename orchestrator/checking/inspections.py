@@ -1,6 +1,7 @@
 """Each inspection yields what it found, or raises UserError for what would stop the campaign."""
 
 import shutil
+import stat
 import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -36,12 +37,14 @@ def inspect_campaign(campaign: Campaign) -> Iterator[Finding]:
         f"success when {campaign.rule.text}"
     )
     for name in campaign.unused_parameters():
-        yield Finding(f"no command or template uses {{{{ {name} }}}}, so the simulator never gets it", True)
+        yield Finding(
+            f"no command or template uses {{{{ {name} }}}}, so the simulator never gets it", warning=True
+        )
     undeclared = campaign.rule.names - {*settings.parameters, *settings.constants, *simulator.outputs}
     if undeclared and simulator.outputs and not (simulator.result or simulator.function):
         listed = ", ".join(sorted(undeclared))
         yield Finding(
-            f"[simulator.outputs] lacks {listed}, which {simulator.result_file} must then hold", True
+            f"[simulator.outputs] lacks {listed}, which {simulator.result_file} must then hold", warning=True
         )
 
 
@@ -56,10 +59,12 @@ def inspect_folder(campaign: Campaign) -> Iterator[Finding]:
     if not folder.state.exists() and folder.trials.is_dir() and files.names(folder.trials):
         raise UserError(f"{folder.trials} holds runs of another campaign. Move it away to start a new one.")
     yield Finding(f"{root} is writable, with {shutil.disk_usage(root).free / 1e9:,.1f} GB free")
-    if root.stat().st_mode & 0o022:
-        yield Finding("others can write there, and so run code as you. Run: chmod go-w on the folder", True)
+    if root.stat().st_mode & (stat.S_IWGRP | stat.S_IWOTH):
+        yield Finding(
+            "others can write there, and so run code as you. Run: chmod go-w on the folder", warning=True
+        )
     if campaign.cluster.backend not in ("local", "dask") and root.is_relative_to("/tmp"):
-        yield Finding("compute nodes must see this folder, and most have a /tmp of their own", True)
+        yield Finding("compute nodes must see this folder, and most have a /tmp of their own", warning=True)
 
 
 def inspect_store(campaign: Campaign) -> Iterator[Finding]:
@@ -75,7 +80,9 @@ def inspect_back_end(campaign: Campaign) -> Iterator[Finding]:
     except BackendError as error:
         if error.outlook is not Outlook.PASSING:
             raise UserError(f"{error}") from None
-        yield Finding(f"cannot tell now whether it takes the job; `run` would keep trying: {error}", True)
+        yield Finding(
+            f"cannot tell now whether it takes the job; `run` would keep trying: {error}", warning=True
+        )
 
 
 def _open_store(campaign: Campaign) -> Finding:

@@ -86,8 +86,9 @@ def _show_trial(point: "Point", stages: Sequence["Stage"]) -> None:
     for stage in stages:
         for deck in (deck for deck in stage.decks if not deck.path.startswith(".")):
             lines = deck.text.splitlines()
-            rest = [f"... and {counted(len(lines) - MOST_DECK_LINES, 'more line')}"]
-            _show(deck.path, "\n".join(lines[:MOST_DECK_LINES] + rest * (len(lines) > MOST_DECK_LINES)))
+            if rest := lines[MOST_DECK_LINES:]:
+                lines[MOST_DECK_LINES:] = [f"... and {counted(len(rest), 'more line')}"]
+            _show(deck.path, "\n".join(lines))
         _show("command" + f" of stage {stage.name}" * (len(stages) > 1), stage.command)
 
 
@@ -124,23 +125,14 @@ def _try(campaign: "Campaign", point: "Point", place: str) -> None:
     trial = rehearsal.rehearse(campaign, point, scratch)
     print()
     if trial.outputs:
-        _show(
-            "outputs",
-            "\n".join(
-                f"{name} = {shorten(json.dumps(v, ensure_ascii=False), 200)}"
-                for name, v in trial.outputs.items()
-            ),
-        )
+        texts = {name: json.dumps(value, ensure_ascii=False) for name, value in trial.outputs.items()}
+        _show("outputs", "\n".join(f"{name} = {shorten(text, 200)}" for name, text in texts.items()))
     work = scratch.work(1, trial.attempts)
     if trial.state == "failed":
         raise UserError(f"The trial failed ({trial.cause}): {trial.message}\nIts files are in {work}")
     if trial.message:
         _line("warning", "trial", trial.message)
-    _line(
-        "ok",
-        "trial",
-        f"a {trial.verdict}, after {trial.seconds:.1f} s. Its files are in {work}",
-    )
+    _line("ok", "trial", f"a {trial.verdict}, after {trial.seconds:.1f} s. Its files are in {work}")
     table = scratch.root / "trial.csv"
     with table.open("w", encoding="utf-8", newline="") as file:
         write_csv(trial_rows([trial]), file)

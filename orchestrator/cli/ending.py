@@ -13,6 +13,8 @@ from orchestrator.store.store import Store
 from orchestrator.store.summary import summarise
 from orchestrator.text import printable
 
+SAMPLES = 1 << 14  # a quarter of the report's
+
 
 def show_ending(folder: Folder, store: Store) -> None:
     print("\n" + describe(summarise(folder, store), colour=sys.stdout.isatty()))
@@ -31,7 +33,7 @@ def _show_map(folder: Folder, store: Store) -> None:
     from orchestrator.report import drawing, listings, maps, terminal
     from orchestrator.report.atlas import Atlas
 
-    atlas, console = Atlas(results, samples=1 << 14), Console(highlight=False, soft_wrap=True)
+    atlas, console = Atlas(results, SAMPLES), Console(highlight=False, soft_wrap=True)
     colour = (
         console.color_system in ("256", "truecolor") and console.encoding == "utf-8" and not console.no_color
     )
@@ -41,8 +43,5 @@ def _show_map(folder: Folder, store: Store) -> None:
         print(printable(listings.where_runs_fail(atlas)), flush=True)
     picture = folder.root / "map.png"
     files.write_whole(picture, drawing.render(maps.overview(atlas), "png", dpi=130))
-    print(
-        printable(
-            f"Wrote {picture}. For the whole picture: orchestrator report {shlex.quote(str(folder.root))}"
-        )
-    )
+    place = shlex.quote(str(folder.root))
+    print(printable(f"Wrote {picture}. For the whole picture: orchestrator report {place}"))

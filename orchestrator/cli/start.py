@@ -1,6 +1,7 @@
 """`init` and `demo`."""
 
 import shlex
+import stat
 from importlib import resources
 from importlib.resources.abc import Traversable
 from itertools import count
@@ -59,12 +60,14 @@ def _copy_template(name: str, directory: Path) -> None:
             )
     directory.parent.mkdir(parents=True, exist_ok=True)
     _copy(source, directory)
-    # A folder that existed may be open to the group.
-    if directory.stat().st_mode & 0o022 and not directory.stat().st_mode & 0o1000:
-        directory.chmod(directory.stat().st_mode & ~0o022)
+    # A folder that existed may be open to the group. A sticky one, like /tmp, is meant to be.
+    mode, shared = directory.stat().st_mode, stat.S_IWGRP | stat.S_IWOTH
+    if mode & shared and not mode & stat.S_ISVTX:
+        directory.chmod(mode & ~shared)
 
 
 def _copy(source: Traversable, target: Path) -> None:
+    """Not shutil.copytree, which would keep the modes of an installation that may be read-only."""
     if source.is_file():
         with open(target, "xb", opener=files.guarded) as file:
             file.write(source.read_bytes())

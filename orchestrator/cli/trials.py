@@ -13,6 +13,18 @@ from orchestrator.tabular.writing import table_cell, trial_rows, write_csv
 if TYPE_CHECKING:
     from orchestrator.store.records import Trial
 
+_JSON_FIELDS = (
+    "state",
+    "parameters",
+    "success",
+    "cause",
+    "message",
+    "reason",
+    "attempts",
+    "seconds",
+    "imported",
+)
+
 
 class Format(StrEnum):
     TABLE = "table"
@@ -34,7 +46,7 @@ def trials(
         with opening.open_store(folder).reading() as reader:
             found = reader.records(Trial)
     else:
-        read_tables(folder.campaign_file)
+        read_tables(folder.campaign_file)  # so that a wrong folder is an error, and not an empty list
 
     if output_format == Format.JSON:
         print(json.dumps([_as_json(trial) for trial in found]))
@@ -47,17 +59,5 @@ def trials(
 
 
 def _as_json(trial: "Trial") -> dict[str, Any]:
-    fields = (
-        "state",
-        "parameters",
-        "success",
-        "cause",
-        "message",
-        "reason",
-        "attempts",
-        "seconds",
-        "imported",
-    )
-    return {"id": trial.number, "outputs": trial.outputs or {}} | {
-        name: getattr(trial, name) for name in fields
-    }
+    details = {name: getattr(trial, name) for name in _JSON_FIELDS}
+    return {"id": trial.number, "outputs": trial.outputs or {}, **details}

@@ -60,9 +60,8 @@ def run(
     `function` takes the parameters by name, or one dictionary, and returns a dictionary of outputs or one
     value, which `success` knows as `result`. `parameters` are as `Learner` takes them. Calling again with the
     same `folder` continues the campaign; the default is `NAME-campaign`, after the function. `client` is a
-    Dask client, `budget`, `variants` and `cluster` are those tables of campaign.toml,
-    and `store` a database URL. `keep_results`
-    says that the trials so far still hold although the function was edited.
+    Dask client, `budget`, `variants` and `cluster` are those tables of campaign.toml, and `store` a database
+    URL. `keep_results` says that the trials so far still hold although the function was edited.
     """
     if not callable(function):
         raise UserError(f"function: must be callable, not a {type(function).__name__}.")

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
 
@@ -53,19 +54,20 @@ def conditions(results: Results) -> list[tuple[str, int, str]]:
     campaign, rows = results.campaign, []
     values = [campaign.values(t.parameters, t.outputs or {}) for t in (*results.successes, *results.misses)]
     for comparison in campaign.rule.comparisons if values else ():
+        varying = 0 if comparison.left.names - campaign.settings.constants.keys() else 1
         held, seen = 0, set()
         for each in values:
             with suppress(Unjudgeable):
-                seen.add(
-                    comparison.sides(each)[not comparison.left.names - campaign.settings.constants.keys()]
-                )
+                seen.add(comparison.sides(each)[varying])
                 held += comparison.holds(each)
-        if any(isinstance(value, str | bool) for value in seen):
-            spread = shorten(", ".join(sorted(map(show, seen))), 120)
-        else:
-            spread = " to ".join(dict.fromkeys(map(show, sorted(seen)[:1] + sorted(seen)[-1:])))
-        rows.append((comparison.text, held, spread))
+        rows.append((comparison.text, held, _spread(seen)))
     return rows
+
+
+def _spread(seen: set[Any]) -> str:
+    if any(isinstance(value, str | bool) for value in seen):
+        return shorten(", ".join(sorted(map(show, seen))), 120)
+    return " to ".join(dict.fromkeys(map(show, (min(seen), max(seen))))) if seen else ""
 
 
 def failures(results: Results) -> list[tuple[int, Trial]]:

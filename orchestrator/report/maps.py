@@ -37,6 +37,7 @@ NEAR = 0.15  # of each other parameter's range: the trials that a slice shows
 LIKELY, POSSIBLE = 0.9, 0.1  # Between these, the map is in doubt.
 SCATTER = 0.22  # of the step between two choices or whole numbers
 BANDS, PIXELS = 10, 384
+LARGE_MARKS, SMALL_MARKS = 5, 3.8
 _BOUNDARY: dict[str, Any] = {"color": SUCCESS, "linewidth": 1.4}
 _DOUBT: dict[str, Any] = {"color": SUCCESS, "linewidth": 0.6, "linestyle": "--"}
 
@@ -60,7 +61,7 @@ def single(atlas: Atlas, scales: Sequence[Scale], through: Array | None = None) 
 def _side_by_side(atlas: Atlas, views: Sequence[View], size: tuple[float, float]) -> Figure:
     figure = Picture(size)
     for axes, view in zip(figure.subplots(1, len(views), squeeze=False)[0], views, strict=True):
-        draw(axes, atlas, view, view.top, 5)
+        draw(axes, atlas, view, view.top, LARGE_MARKS)
         axes.set_title(literal(fill(_title(atlas, view), 60)))
         if len(view.scales) == 2:
             colour_bar(figure, axes, atlas, view)
@@ -80,8 +81,8 @@ def _title(atlas: Atlas, view: View) -> str:
 
 
 def draw(axes: Axes, atlas: Atlas, view: View, top: float, size: float, named: str = "xy") -> None:
-    """A view along one or two parameters, with its trials."""
-    ticks = 6 if size >= 5 else 4
+    """A view along one or two parameters. Its trials are marks of this `size`, and 0 leaves them out."""
+    ticks = 6 if size >= LARGE_MARKS else 4
     size *= np.clip((150 / max(1, len(atlas.results.ended))) ** 0.25, 0.35, 1)
     (_curve if len(view.scales) == 1 else _plane)(axes, atlas, view, top, size)
     for which, scale in zip("xy", view.scales, strict=False):

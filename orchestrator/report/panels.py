@@ -9,7 +9,7 @@ from matplotlib.ticker import PercentFormatter
 
 from orchestrator.report.atlas import Atlas, View
 from orchestrator.report.drawing import FAILURE, SURFACE, Picture, literal, set_axis, styled
-from orchestrator.report.maps import colour_bar, draw, legend
+from orchestrator.report.maps import SMALL_MARKS, colour_bar, draw, legend
 from orchestrator.report.scales import Scale, cell_of
 from orchestrator.text import percent, shorten
 
@@ -38,14 +38,9 @@ def _corner(atlas: Atlas, look: Callable[[Sequence[Scale], int], View]) -> Figur
     highest = max(views.values(), key=lambda view: view.top)
     for n, ((column, row), view) in enumerate(views.items()):
         axes = figure.add_subplot(grid[n] if in_a_row else grid[row - 1, column])
-        draw(
-            axes,
-            atlas,
-            view,
-            highest.top,
-            3.8,
-            "xy" if in_a_row else "x" * (row == side) + "y" * (not column),
-        )
+        # In a grid, only the outer panels name their axes.
+        named = "xy" if in_a_row else "x" * (row == side) + "y" * (column == 0)
+        draw(axes, atlas, view, highest.top, SMALL_MARKS, named)
     if in_a_row:
         colour_bar(figure, figure.axes, atlas, highest, aspect=22)
     else:
@@ -76,7 +71,7 @@ def profiles(atlas: Atlas) -> Figure:
     views = [atlas.projection([scale], 48) for scale in atlas.leading(MOST_ALONE)]
     figure, top = _small_multiples(len(views)), max(view.top for view in views)
     for axes, view in zip(figure.axes, views, strict=True):
-        draw(axes, atlas, view, top, 0)
+        draw(axes, atlas, view, top, size=0)
         axes.set(ylabel="", ylim=(0, 1.04 * top))
     figure.supylabel("mean probability of success", fontsize=9)
     return figure
@@ -92,6 +87,7 @@ def failures(atlas: Atlas) -> Figure:
         edges = scale.edges(int(np.clip(len(ended) // 10, 4, 10)))
         cells = cell_of(edges, ended[:, scale.column])
         tallies[scale] = edges, *(np.bincount(cells, each, len(edges) - 1) for each in (failed, None))
+    # Largest where the failures crowd into few cells, as with chi-squared.
     telling = sorted(tallies, key=lambda s: -np.sum(tallies[s][1] ** 2 / np.maximum(1, tallies[s][2])))[:4]
     figure = _small_multiples(len(telling))
     for axes, scale in zip(figure.axes, telling, strict=True):

@@ -27,6 +27,7 @@ def relief(
     crossing is found by halving, and the nodes get heights that put the contour on it.
     """
     heights, nodes = height(chances).ravel(), np.arange(chances.size).reshape(chances.shape)
+    # Where the model is certain, a height says only which side the node is on, so it may be moved.
     free = np.abs(heights) == CERTAIN
     links = np.hstack(
         [np.empty((2, 0), int)]

@@ -73,14 +73,11 @@ class Results:
             return "No success has been found, so there is no region to draw."
         return "No trial has completed, so there is nothing to learn from."
 
-    def require_outcomes(self) -> None:
+    def predict(self, points: "Points") -> "Array":
         if len(self.failures) == len(self.ended):
             raise UserError(
                 f"{self.why_no_boundary} `orchestrator run` or `orchestrator import` adds trials."
             )
-
-    def predict(self, points: "Points") -> "Array":
-        self.require_outcomes()
         return self.learner.predict(points)
 
     @cached_property

@@ -45,14 +45,15 @@ def find_spans(attempts: Sequence[Attempt], trials: Sequence[Trial], last_heard:
         lane = heapq.heappop(free) if free else len(busy)
         end = max(attempt.started_at, attempt.ended_at or last_heard)
         heapq.heappush(busy, (end, lane))
-        if attempt.cause == Cause.COMPLETED:
-            kind = outcomes[attempt.trial]
-        else:
-            kind = (
-                "interrupted" if attempt.cause in _INTERRUPTIONS else "failed" if attempt.cause else "running"
-            )
+        kind = outcomes[attempt.trial] if attempt.cause == Cause.COMPLETED else _unfinished_kind(attempt)
         spans.append(Span(lane, attempt.started_at, end, attempt.cores, attempt.cause or "running", kind))
     return spans
+
+
+def _unfinished_kind(attempt: Attempt) -> str:
+    if not attempt.cause:
+        return "running"
+    return "interrupted" if attempt.cause in _INTERRUPTIONS else "failed"
 
 
 def by_cause(spans: Sequence[Span]) -> list[tuple[str, int, float]]:

@@ -61,6 +61,7 @@ class _Reader:
         self.cells = Cells.of(self.sheet, campaign.space, self.needed)
 
         places = self.sheet.places
+        # A table that `trials` wrote has columns of ours, which are no outputs.
         titles = {
             name: own_title(name, [*theirs, *[name] * (f"trial_{name}" in places)]) for name in OUR_COLUMNS
         }
