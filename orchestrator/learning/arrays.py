@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.linalg import lapack
 
 Array = NDArray[Any]
 
@@ -47,6 +48,14 @@ def nearest_distance(points: Array, others: Array) -> Array:
     )
     distances: Array = np.sqrt(closest)
     return distances
+
+
+def whiten(covariance: Array, blur: Array | float = 0.0) -> Array:
+    """The inverse of the Cholesky factor, with `blur` added to the diagonal. It overwrites `covariance`."""
+    covariance.flat[:: len(covariance) + 1] += blur
+    factor, _ = lapack.dpotrf(covariance.T, lower=True, overwrite_a=True)
+    whitener: Array = lapack.dtrtri(factor, lower=True, overwrite_c=True)[0]
+    return whitener
 
 
 def in_steps(count: int) -> int:

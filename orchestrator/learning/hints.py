@@ -9,7 +9,7 @@ from orchestrator.learning.arrays import Array, blocks, nearest_distance
 from orchestrator.learning.cube import Cube
 from orchestrator.learning.history import History, Outcomes
 from orchestrator.learning.memo import Memo
-from orchestrator.learning.models.members import Mixture
+from orchestrator.learning.models.pool import Fitted
 from orchestrator.learning.models.region import Region
 
 MOST_EXTENDED = 64  # Later trials crowd the boundary, and what they imply is known by then.
@@ -52,10 +52,10 @@ class HintedRegion(Region):
     def objections(self) -> list[Objection]:
         return self._objections.get(len(self.history.results), lambda: _object(self.plain))
 
-    def mixtures(self) -> dict[Comparison, Mixture]:
+    def fits(self) -> dict[Comparison, Fitted]:
         if self._extended.count != len(self.history.results):
             self._extended.count, self._extended.signs = len(self.history.results), self._plausible()
-        return (self._informed if self._extended.signs.any() else self.plain).mixtures()
+        return (self._informed if self._extended.signs.any() else self.plain).fits()
 
     def _plausible(self) -> Array:
         """The hints to learn from. Proof against one comes late, so it rests while the map leans the other way."""

@@ -38,6 +38,12 @@ class Member(Protocol):
     def forecast(self, features: Array) -> Forecast: ...
 
 
+def log_scores(chances: Array, holds: Array) -> Array:
+    """The log probability that was given to each label. No one blunder is fatal."""
+    scores: Array = np.log(np.maximum(np.where(holds, chances, 1 - chances), 1e-3))
+    return scores
+
+
 class ProcessMember:
     """Tuned hyperparameters make a process too sure, above all of the outcome that it has seen less."""
 

@@ -1,151 +1,84 @@
-"""The pool that models one comparison: Gaussian processes on its number and on its label, and SVMs.
+"""The pool that models one comparison, and the trials that it learns from once there are too many for all."""
 
-Processes that model the same data are weighted by marginal likelihood. Kinds of member are then
-weighted by how well they predict the label of each trial from the other trials.
-"""
-
-from collections import defaultdict
+from functools import cached_property
 
 import numpy as np
 
 from orchestrator.learning.arrays import Array, by_blocks
-from orchestrator.learning.memo import Memo
+from orchestrator.learning.models.fit import Fit
 from orchestrator.learning.models.kernel import Layout
-from orchestrator.learning.models.margins import clear_of_zero, far_branch, plateau
-from orchestrator.learning.models.members import GatedMember, Member, Mixture, ProcessMember, SvmMember
-from orchestrator.learning.models.pieces import find_union
-from orchestrator.learning.models.process import Evidence, Process
-from orchestrator.learning.models.search import (
-    Search,
-    Tuned,
-    cost,
-    search_grades,
-    search_labels,
-    search_labels_briefly,
+from orchestrator.learning.models.members import Mixture, log_scores
+from orchestrator.learning.models.search import Tunings
+from orchestrator.learning.models.subset import (
+    MOST_FITTED,
+    MOST_TUNED,
+    random_rows,
+    telling_rows,
+    tuning_count,
 )
-from orchestrator.learning.models.subset import telling_rows, tuning_count
-from orchestrator.learning.models.svm import Svm, SvmKernel
 
-SVM_KERNELS = [SvmKernel("rbf", 3), SvmKernel("rbf", 20), SvmKernel("poly", 3)]
-MOST_TUNED = 256
-MOST_FITTED = 500  # and one in twenty of the trials, up to as many again
-FEWEST_NUMBERS = 4
-FEWEST_SPLIT = 24
-# Log prior weights. A few labels cannot tell members apart, and then those that see more should lead.
-PRIORS = {"gp grades": 2.0, "gp gated": 2.0, "gp labels": 0.0} | {str(kernel): -3.0 for kernel in SVM_KERNELS}
+POORLY_PREDICTED = 0.1  # the error in a trial's chance at which it may not stay out of the fit
+NOISY = 0.1  # With more wrong verdicts than this share of a fit's size, the outcome is taken to be noisy.
+
+
+class Fitted:
+    """A mixture, with the `rows` that it learned from, which are those that its `left_out` covers."""
+
+    def __init__(self, fit: Fit, margins: Array) -> None:
+        self.mixture: Mixture = fit.mixture(margins)
+        self.rows, self._features, self._holds = fit.rows, fit.features, fit.holds
+
+    @cached_property
+    def chances(self) -> Array:
+        """For every trial, without its own result."""
+        chances = np.empty(len(self._holds))
+        chances[self.rows] = self.mixture.left_out
+        chances[self._rest] = by_blocks(
+            lambda block: self.mixture.forecast(block).probability, self._features[self._rest]
+        )
+        return chances
+
+    def score(self) -> float:
+        return float(log_scores(self.chances, self._holds).sum())
+
+    def widened(self, needs: Array, most: int) -> Array:
+        """The rows, and up to `most` more: those with the greatest need, if they have any."""
+        wanting = self._rest[needs[self._rest] > POORLY_PREDICTED]
+        return np.union1d(self.rows, wanting[np.argsort(-needs[wanting])[:most]])
+
+    @cached_property
+    def _rest(self) -> Array:
+        return np.setdiff1d(np.arange(len(self._holds)), self.rows)
 
 
 class Pool:
     """Call `fit` with ever longer histories. Only the search for hyperparameters is remembered."""
 
     def __init__(self, layout: Layout) -> None:
-        self.layout = layout
-        self._tuned = defaultdict[str, Memo[Tuned]](Memo)
+        self._tunings, self._blind_tunings = Tunings(layout), Tunings(layout)
 
-    def fit(self, features: Array, holds: Array, margins: Array) -> Mixture:
+    def fit(self, features: Array, holds: Array, margins: Array) -> Fitted:
         count = tuning_count(holds)
         early = telling_rows(features[:count], holds[:count], MOST_TUNED)
         rows = telling_rows(features, holds, MOST_FITTED + min(len(holds) // 20, MOST_FITTED))
-        self.rows = rows  # those of the latest fit, which its `left_out` covers
-        mixture = _Fit(self, features, holds, early, rows).mixture(margins)
-        if len(rest := np.setdiff1d(np.arange(len(holds)), rows)):
-            # A trial may stay out of the fit only if the fit predicts it well.
-            chances = by_blocks(lambda block: mixture.forecast(block).probability, features[rest])
-            errors = np.abs(chances - holds[rest])
-            worst = np.argsort(-errors)[: min((errors > 0.1).sum(), len(rows) // 2)]
-            if len(worst):
-                del mixture
-                self.rows = np.union1d(rows, rest[worst])
-                return _Fit(self, features, holds, early, self.rows).mixture(margins)
-        return mixture
+        first = Fitted(Fit(self._tunings, features, holds, early, rows), margins)
+        if len(rows) == len(holds):
+            return first
+        errors = np.abs(first.chances - holds)
+        if (errors > 0.5).sum() > NOISY * len(rows):
+            return max(first, self._fit_blind(features, holds, margins), key=Fitted.score)
+        if len(wider := first.widened(errors, len(rows) // 2)) == len(rows):
+            return first
+        del first  # frees its matrices
+        return Fitted(Fit(self._tunings, features, holds, early, wider), margins)
 
-    def tuned(self, role: str, evidence: Evidence, search: Search) -> Tuned:
-        return self._tuned[role].get(evidence.key, lambda: search(evidence, self.layout))
+    def _fit_blind(self, features: Array, holds: Array, margins: Array) -> Fitted:
+        """Chooses trials without regard to their own outcomes: at random, and then where the map is in doubt.
 
-
-class _Fit:
-    """One fit of a pool: hyperparameters come from the `early` rows, and the posterior from `rows`."""
-
-    def __init__(self, pool: Pool, features: Array, holds: Array, early: Array, rows: Array) -> None:
-        self.pool, self.features, self.holds, self.early, self.rows = pool, features, holds, early, rows
-
-    def mixture(self, margins: Array) -> Mixture:
-        features, holds = self.features[self.rows], self.holds[self.rows]
-        members = self._graded_members(margins) if np.isfinite(margins).all() else {}
-        search = search_labels_briefly if members else search_labels
-        members["gp labels"] = self._classifier("labels", self.holds, search)
-        if holds.any() and not holds.all():
-            members |= {str(kernel): SvmMember(Svm(kernel, features, holds)) for kernel in SVM_KERNELS}
-        return Mixture(
-            members, np.array([self._score(each) + PRIORS[name] for name, each in members.items()])
-        )
-
-    def _score(self, member: Member) -> float:
-        """The log probability of the labels, each judged by the others. No one blunder is fatal."""
-        chances = np.where(self.holds[self.rows], member.left_out, 1 - member.left_out)
-        return float(np.log(np.maximum(chances, 1e-3)).sum())
-
-    def _classifier(self, role: str, holds: Array, search: Search, among: Array | None = None) -> Mixture:
-        return self._processes(role, np.zeros(len(holds)), np.where(holds, 1.0, -1.0), among, search)
-
-    def _graded_members(self, margins: Array) -> dict[str, Member]:
-        if len(np.unique(margins)) < FEWEST_NUMBERS:
-            return {}
-        margins = clear_of_zero(margins, self.holds)
-        flat = plateau(margins)
-        # A floor or a ceiling may hide values beyond it, so there it is only a bound.
-        sides = flat * ((margins == margins.max()) * 1.0 - (margins == margins.min()))
-        members: dict[str, Member] = {
-            "gp grades": self._processes("grades", margins, sides, None, search_grades)
-        }
-        # A gap among the values is often chance. It counts as a jump only if the regression does badly.
-        struggling = self._score(members["gp grades"]) < -3
-        apart = flat if flat.any() else far_branch(margins) & struggling
-        if apart.any() and len(np.unique(margins[self.rows][~apart[self.rows]])) >= FEWEST_NUMBERS - 1:
-            members["gp gated"] = self._gated(margins, apart)
-        return members
-
-    def _gated(self, margins: Array, flat: Array) -> GatedMember:
-        flat_holds = bool(self.holds[flat][0])
-        rest = self._processes("rest", margins, np.zeros(len(margins)), ~flat, search_grades)
-        rest_left_out = self._left_out(rest, ~flat)
-        # A flat result that the regression would call the same way says nothing of where the drop is.
-        telling = ~flat
-        telling[self.rows] |= np.abs(rest_left_out - flat_holds) > 0.05
-        gate = self._classifier("gate", ~flat, search_labels, telling)
-        return GatedMember(gate, rest, flat_holds, (self._left_out(gate, telling), rest_left_out))
-
-    def _left_out(self, member: Member, among: Array) -> Array:
-        seen = among[self.rows]
-        chances = np.empty(len(self.rows))
-        chances[seen] = member.left_out
-        if not seen.all():
-            chances[~seen] = member.forecast(self.features[self.rows[~seen]]).probability
-        return chances
-
-    def _processes(
-        self, role: str, values: Array, sides: Array, among: Array | None, search: Search
-    ) -> Mixture:
-        early, rows = (each if among is None else each[among[each]] for each in (self.early, self.rows))
-        # The early rows may hold too little of this role to tune on.
-        if len(early) < 8 or len(np.unique(values[early])) < min(FEWEST_NUMBERS, len(np.unique(values))):
-            early = rows
-        tuned = self.pool.tuned(role, Evidence(self.features[early], values[early], sides[early]), search)
-        best = max(score for _, score in tuned.values())
-        evidence = Evidence(self.features[rows], values[rows], sides[rows])
-        members = {
-            name: ProcessMember(Process(evidence, settings))
-            for name, (settings, score) in tuned.items()
-            if score > best - 5
-        }
-        scores = [member.process.log_posterior - cost(tuned[name][0]) for name, member in members.items()]
-        if role == "labels" and search is search_labels and FEWEST_SPLIT <= len(rows) <= MOST_TUNED:
-            guide = list(members.values())[np.argmax(scores)].process
-            unions = {
-                name: union
-                for name, side in [("union", True), ("intersection", False)]
-                if (union := find_union(evidence.features, evidence.sides > 0, side, guide))
-            }
-            scores += [union.log_posterior for union in unions.values()]
-            return Mixture({**members, **unions}, np.array(scores))
-        return Mixture(dict(members), np.array(scores))
+        Under noise, those nearest the other outcome or worst predicted are mostly flukes, and would mislead.
+        """
+        early, rows = random_rows(tuning_count(holds), MOST_TUNED), random_rows(len(holds), MOST_FITTED)
+        first = Fitted(Fit(self._blind_tunings, features, holds, early, rows), margins)
+        wider = first.widened(np.minimum(first.chances, 1 - first.chances), MOST_FITTED)
+        del first  # frees its matrices
+        return Fitted(Fit(self._blind_tunings, features, holds, early, wider), margins)

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.linalg import blas, lapack
+from scipy.linalg import blas
 from scipy.special import log_ndtr
 
-from orchestrator.learning.arrays import Array, block_size, by_blocks
+from orchestrator.learning.arrays import Array, block_size, by_blocks, whiten
 from orchestrator.learning.models.kernel import Basis, Kernel
 from orchestrator.learning.models.warp import Warp
 
@@ -84,7 +84,7 @@ class Inference:
         self.targets[self.bounded] += self._offsets
         self.blur[self.bounded] = self._variances
         self._workspace[:] = self.parts[0]
-        self.whitener = _whiten(self._workspace, self.blur)
+        self.whitener = whiten(self._workspace, self.blur)
         self.whitened = self.whitener @ self.targets
         self.weights = self.whitened @ self.whitener
         precision = np.einsum("ij,ij->j", self.whitener, self.whitener)
@@ -138,14 +138,6 @@ class Inference:
         return self._sides * (self.left_out_mean - self.values)[self.bounded] / deviation, deviation
 
 
-def _whiten(covariance: Array, blur: Array) -> Array:
-    """The inverse of the Cholesky factor, with `blur` added to the diagonal. It overwrites `covariance`."""
-    covariance.flat[:: len(blur) + 1] += blur
-    factor, _ = lapack.dpotrf(covariance.T, lower=True, overwrite_a=True)
-    whitener: Array = lapack.dtrtri(factor, lower=True, overwrite_c=True)[0]
-    return whitener
-
-
 def tune(evidence: Evidence, settings: Settings, steps: int = TUNING_STEPS) -> tuple[Settings, float]:
     """Climb to the most probable hyperparameters, and return them with their log posterior.
 
@@ -187,7 +179,7 @@ class Process:
     @cached_property
     def _whitener(self) -> Array:
         """Made again on demand: it is large, and most processes lose to others and are never asked."""
-        return _whiten(self.kernel.noisy(self._basis), self._blur)
+        return whiten(self.kernel.noisy(self._basis), self._blur)
 
     def left_out_densities(self) -> Array:
         """The log density of each value, in its own units, judging by the others. NaN for a bound."""

@@ -10,7 +10,7 @@ from orchestrator.learning.models.kernel import Layout
 from orchestrator.learning.models.ladders import combine, find_ladders
 from orchestrator.learning.models.margins import within_sight
 from orchestrator.learning.models.members import Forecast, Mixture
-from orchestrator.learning.models.pool import Pool
+from orchestrator.learning.models.pool import Fitted, Pool
 
 
 class Region:
@@ -31,7 +31,7 @@ class Region:
         }
         self.modelled = list(self._pools)
         self._ladders = find_ladders(self.rule)
-        self._mixtures = Memo[dict[Comparison, Mixture]]()
+        self._fits = Memo[dict[Comparison, Fitted]]()
 
     def forecast(self, points: Array) -> Forecast:
         forecasts = self.forecasts(points)
@@ -53,10 +53,6 @@ class Region:
         features = self.cube.features(points)
         return {comparison: mixture.forecast(features) for comparison, mixture in self.mixtures().items()}
 
-    def fitted_rows(self, comparison: Comparison) -> Array:
-        """The outcomes that the `left_out` of this comparison's mixture covers."""
-        return self._pools[comparison].rows
-
     def weights(self) -> dict[str, float]:
         mixtures = self.mixtures()
         return {
@@ -66,9 +62,12 @@ class Region:
         }
 
     def mixtures(self) -> dict[Comparison, Mixture]:
-        return self._mixtures.get(len(self.history.results), self._fit)
+        return {comparison: fitted.mixture for comparison, fitted in self.fits().items()}
 
-    def _fit(self) -> dict[Comparison, Mixture]:
+    def fits(self) -> dict[Comparison, Fitted]:
+        return self._fits.get(len(self.history.results), self._fit)
+
+    def _fit(self) -> dict[Comparison, Fitted]:
         outcomes = self.history.outcomes()
         features = self.cube.features(outcomes.points)
         return {

@@ -1,10 +1,12 @@
 """The Gaussian processes that are tried on a set of trials, each tuned from its prior."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
+from orchestrator.learning.memo import Memo
 from orchestrator.learning.models.kernel import Amplitudes, Family, Kernel, Layout
 from orchestrator.learning.models.process import Evidence, Process, Settings, tune
 from orchestrator.learning.models.warp import SHAPES, Warp
@@ -25,6 +27,16 @@ MOST_OBLIQUE_FEATURES = 24
 
 Tuned = dict[str, tuple[Settings, float]]  # by name, with the log posterior less the cost
 Search = Callable[[Evidence, Layout], Tuned]
+
+
+class Tunings:
+    """The latest search for each role, which is not repeated while its evidence stays the same."""
+
+    def __init__(self, layout: Layout) -> None:
+        self._layout, self._by_role = layout, defaultdict[str, Memo[Tuned]](Memo)
+
+    def get(self, role: str, evidence: Evidence, search: Search) -> Tuned:
+        return self._by_role[role].get(evidence.key, lambda: search(evidence, self._layout))
 
 
 def search_labels(evidence: Evidence, layout: Layout) -> Tuned:

@@ -4,6 +4,9 @@ import numpy as np
 
 from orchestrator.learning.arrays import Array, nearest_distance
 
+MOST_TUNED = 256
+MOST_FITTED = 500
+
 
 def telling_rows(features: Array, holds: Array, most: int) -> Array:
     """At most `most` rows, in order: half spread over the space, and half closest to the other outcome."""
@@ -20,6 +23,11 @@ def telling_rows(features: Array, holds: Array, most: int) -> Array:
         chosen[row] = True
         gaps = np.minimum(gaps, lengths + lengths[row] - 2 * features @ features[row])
     return np.flatnonzero(chosen)
+
+
+def random_rows(count: int, most: int) -> Array:
+    """At most `most` of so many rows, in order. A longer history keeps most of the same ones."""
+    return np.sort(np.argsort(np.random.default_rng(0).random(count))[:most])
 
 
 def tuning_count(holds: Array) -> int:

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 from scipy.special import expit, log_expit
 
-from orchestrator.learning.arrays import Array, block_size, by_blocks, squared_distances
+from orchestrator.learning.arrays import Array, block_size, by_blocks, squared_distances, whiten
 
 SOFTNESS = 1e-3  # 1/C of a squared hinge loss, which is a hard margin with this added to the diagonal
 MOST_REFITS = 48
@@ -94,10 +94,12 @@ class Svm:
 
     def _estimate_left_out(self, gram: Array) -> Array:
         """Without refits: exact as long as leaving one example out keeps the other support vectors."""
-        ones = np.ones((len(self._support), 1))
-        bordered = np.block([[gram[np.ix_(self._support, self._support)], ones], [ones.T, 0]])
         values: Array = gram[:, self._support] @ self._coefficients + self._offset
-        values[self._support] -= self._coefficients / np.maximum(np.linalg.inv(bordered).diagonal()[:-1], 0.1)
+        whitener = whiten(gram[np.ix_(self._support, self._support)])
+        # The diagonal of the inverse, less what the free offset takes from it.
+        ones = whitener.sum(1)
+        precision = np.einsum("ij,ij->j", whitener, whitener) - (ones @ whitener) ** 2 / (ones @ ones)
+        values[self._support] -= self._coefficients / np.maximum(precision, 0.1)
         return values
 
     @cached_property

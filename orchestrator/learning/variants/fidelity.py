@@ -6,7 +6,7 @@ from scipy.special import expit
 from orchestrator.learning.arrays import Array
 from orchestrator.learning.hints import HintedRegion
 from orchestrator.learning.memo import Memo
-from orchestrator.learning.models.members import Forecast, Mixture, ProcessMember
+from orchestrator.learning.models.members import Forecast, Mixture, ProcessMember, log_scores
 from orchestrator.learning.models.region import Region
 from orchestrator.learning.variants.runs import Runs
 from orchestrator.learning.variants.view import VariantRegion
@@ -64,10 +64,9 @@ def _left_out_scores(region: Region) -> Array:
     """How well the other trials predict each outcome (columns): each comparison's label, and its number."""
     holds = region.history.outcomes().holds
     scores = np.full((len(region.rule.comparisons), 2, len(holds)), np.nan)
-    for comparison, mixture in region.mixtures().items():
-        column, rows = region.rule.comparisons.index(comparison), region.fitted_rows(comparison)
-        chances = np.where(holds[rows, column], mixture.left_out, 1 - mixture.left_out)
-        scores[column, 0, rows] = np.log(np.maximum(chances, 1e-3))
+    for comparison, fitted in region.fits().items():
+        column, rows, mixture = region.rule.comparisons.index(comparison), fitted.rows, fitted.mixture
+        scores[column, 0, rows] = log_scores(mixture.left_out, holds[rows, column])
         if isinstance(graded := mixture.members.get("gp grades"), Mixture):
             best = graded.members[max(graded.weights, key=graded.weights.__getitem__)]
             assert isinstance(best, ProcessMember)

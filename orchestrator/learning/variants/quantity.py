@@ -6,11 +6,11 @@ import numpy as np
 
 from orchestrator.campaign.fisher import SMALLEST
 from orchestrator.learning.arrays import Array
+from orchestrator.learning.models.fit import FEWEST_NUMBERS
 from orchestrator.learning.models.kernel import Layout
-from orchestrator.learning.models.pool import FEWEST_NUMBERS, MOST_FITTED, MOST_TUNED, Pool
 from orchestrator.learning.models.process import Evidence, Process
-from orchestrator.learning.models.search import search_grades
-from orchestrator.learning.models.subset import telling_rows, tuning_count
+from orchestrator.learning.models.search import Tunings, search_grades
+from orchestrator.learning.models.subset import MOST_FITTED, MOST_TUNED, telling_rows, tuning_count
 
 UNDERFLOW = -np.log(SMALLEST)
 
@@ -19,7 +19,7 @@ class Quantity:
     """Call `fit` with ever longer histories. A p-value is modelled as -ln p, and p = 0 as a bound on that."""
 
     def __init__(self, layout: Layout, is_p_value: bool) -> None:
-        self._pool, self._is_p_value = Pool(layout), is_p_value
+        self._tunings, self._is_p_value = Tunings(layout), is_p_value
         self.process: Process | None = None  # None while the output has hardly varied
 
     def fit(self, features: Array, outputs: Array) -> None:
@@ -37,7 +37,7 @@ class Quantity:
             telling_rows(features, low, MOST_FITTED),
         )
         values = values - self._centre
-        tuned = self._pool.tuned(
+        tuned = self._tunings.get(
             "output", Evidence(features[early], values[early], sides[early]), search_grades
         )
         self.name, (settings, _) = max(tuned.items(), key=lambda item: item[1][1])
