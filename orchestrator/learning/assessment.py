@@ -8,10 +8,10 @@ from orchestrator.learning.memo import Memo
 from orchestrator.learning.models.region import Region
 from orchestrator.learning.quality import Signs
 from orchestrator.learning.strategies.base import Strategy
-from orchestrator.learning.strategies.survey import Survey
+from orchestrator.learning.strategies.survey import UNIFORM, Survey
 
 SURVEYS = 2
-MOST_LISTED = 4096  # A discrete space up to this size is summed exactly.
+MOST_SUMMED = 4096  # A discrete space up to this size is summed exactly.
 # Models give a little chance to every gap between trials, which in sum can outweigh a rare region.
 FAINT = 0.04
 
@@ -22,7 +22,7 @@ class Assessor:
     def __init__(self, strategy: Strategy, decided: History) -> None:
         self.strategy, self.decided, self.cube = strategy, decided, strategy.cube
         listing = self.cube.listing
-        self._listing = listing if listing is not None and len(listing) <= MOST_LISTED else None
+        self._listing = listing if listing is not None and len(listing) <= MOST_SUMMED else None
         self._earlier, self._signs = Memo[Region](), Memo[Signs | None]()
 
     def signs(self) -> Signs | None:
@@ -71,7 +71,7 @@ class Assessor:
         if listing is not None:
             return listing, self.cube.priors.masses(listing), region.forecast(listing).probability
         rng = np.random.default_rng(0)
-        surveys = [Survey.take(region, self.cube.sample(512, rng), rng) for _ in range(SURVEYS)]
+        surveys = [Survey.take(region, self.cube.sample(UNIFORM, rng), rng) for _ in range(SURVEYS)]
         return (
             np.vstack([survey.points for survey in surveys]),
             np.concatenate([survey.volumes for survey in surveys]) / SURVEYS,

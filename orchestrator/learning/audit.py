@@ -9,7 +9,7 @@ from orchestrator.learning.hints import directions, moved
 from orchestrator.learning.history import History
 from orchestrator.learning.strategies.base import Strategy
 from orchestrator.learning.strategies.pick import Pick
-from orchestrator.learning.strategies.survey import Survey
+from orchestrator.learning.strategies.survey import UNIFORM, Survey
 
 SHORTLIST = 16
 
@@ -20,7 +20,7 @@ def audit(strategy: Strategy, decided: History, count: int) -> list[Pick]:
     if not len(outcomes.success) or not count:
         return []
     rng = np.random.default_rng([strategy.seed, len(outcomes.success), len(decided.in_flight), 1])
-    survey = Survey.take(strategy.region, cube.sample(512, rng), rng)
+    survey = Survey.take(strategy.region, cube.sample(UNIFORM, rng), rng)
     points = survey.points
     odds = survey.volumes * strategy.failures.worth(points)
     claimed = strategy.probability(points) > 0.5
@@ -58,10 +58,9 @@ def audit(strategy: Strategy, decided: History, count: int) -> list[Pick]:
     for reason in cycle(list(kinds)):
         if len(picks) == count or not kinds:
             break
-        taken = np.array([pick.point for pick in picks]).reshape(-1, cube.dims)
-        shortlist = decided.fresh(np.vstack([taken, kinds.get(reason, taken)]), len(taken) + SHORTLIST)[
-            len(taken) :
-        ]
+        taken = cube.stack(pick.point for pick in picks)
+        offered = np.vstack([taken, kinds.get(reason, taken)])
+        shortlist = decided.fresh(offered, len(taken) + SHORTLIST)[len(taken) :]
         if len(shortlist):
             gaps = nearest_distance(cube.features(shortlist), cube.features(np.vstack([tried, taken])))
             picks.append(Pick(shortlist[gaps.argmax()], reason))

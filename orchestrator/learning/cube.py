@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from operator import itemgetter
 from typing import Any
 
@@ -53,15 +54,26 @@ class Axis:
         return np.log(np.maximum(numbers, np.finfo(float).tiny)) if self.parameter.log else numbers
 
 
+@dataclass(frozen=True)
+class Layout:
+    """For each column of `Cube.features`, its parameter, and whether that is a range rather than a choice."""
+
+    owner: Array
+    ordered: Array
+
+    @property
+    def dims(self) -> int:
+        return int(self.owner[-1]) + 1
+
+
 class Cube:
     def __init__(self, space: Space) -> None:
         self.space = space
         self.axes = {name: Axis(parameter) for name, parameter in space.parameters.items()}
         self.dims = len(self.axes)
         widths = [len(axis.choices or [0]) for axis in self.axes.values()]
-        # For each column of `features`: the parameter that it belongs to, and whether that is a range.
-        self.owner = np.repeat(np.arange(self.dims), widths)
-        self.ordered = np.array([not axis.choices for axis in self.axes.values()])[self.owner]
+        owner = np.repeat(np.arange(self.dims), widths)
+        self.layout = Layout(owner, np.array([not axis.choices for axis in self.axes.values()])[owner])
         self.priors = Priors(list(self.axes.values()))
         self.listing = self._list_all()
         self._anchors = self.listing if self.listing is not None else self._find_allowed()
@@ -86,6 +98,10 @@ class Cube:
     def decode(self, unit: Array) -> list[Point]:
         columns = [axis.to_values(column) for axis, column in zip(self.axes.values(), unit.T, strict=True)]
         return [dict(zip(self.axes, row, strict=True)) for row in zip(*columns, strict=True)]
+
+    def stack(self, points: Iterable[Array]) -> Array:
+        """One row for each point, and the right width even if there are none."""
+        return np.array(list(points)).reshape(-1, self.dims)
 
     def snap(self, unit: Array) -> Array:
         """The nearest points that are within bounds and have whole integers and choices."""

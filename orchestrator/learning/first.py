@@ -3,8 +3,6 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-import numpy as np
-
 from orchestrator.campaign.space import Space
 from orchestrator.campaign.table import suggest
 from orchestrator.errors import UserError
@@ -27,11 +25,6 @@ class First:
         if not self._points:
             return []
         return [self._points[row] for row in self._history.fresh_rows(self._units, count)]
-
-    def strike(self, unit: Any) -> None:
-        """Count a point as run although its result came back with rounded parameters."""
-        keep = np.flatnonzero((self._units != unit).any(1))
-        self._points, self._units = [self._points[row] for row in keep], self._units[keep]
 
 
 def _checked(given: Any, space: Space, known: Iterable[str]) -> dict[str, Any]:

@@ -77,6 +77,10 @@ class History:
             self._seen.add(identity)
             self.results.append(result)
 
+    def retire(self, point: Array) -> None:
+        """Never suggest this point again, although there is no result at exactly this place."""
+        self._ended.update(keys(point[None]))
+
     def spell_out(self, row: Mapping[str, Any]) -> list[Mapping[str, Any]]:
         """The runs that a row stands for: just itself, unless there are variants."""
         return [row]
@@ -99,7 +103,7 @@ class History:
         completed = [result for result in self.results if result.success is not None]
         shape = len(completed), len(self.rule.comparisons)
         return Outcomes(
-            self._stack([result.point for result in completed]),
+            self.cube.stack(result.point for result in completed),
             np.array([result.success for result in completed], bool),
             np.array([result.holds for result in completed], bool).reshape(shape),
             np.array([result.margins for result in completed], float).reshape(shape),
@@ -112,10 +116,10 @@ class History:
     def ended(self) -> tuple[Array, Array]:
         """Every result's point, and whether its run failed."""
         failed = np.array([result.success is None for result in self.results], bool)
-        return self._stack([result.point for result in self.results]), failed
+        return self.cube.stack(result.point for result in self.results), failed
 
     def pending(self) -> Array:
-        points = self._stack([flight.point for flight in self.in_flight.values()])
+        points = self.cube.stack(flight.point for flight in self.in_flight.values())
         usable: Array = points[within_reach(points)]
         return usable
 
@@ -142,9 +146,6 @@ class History:
         if self.cube.listing is not None:
             return self.fresh(self.cube.priors.shuffle(self.cube.listing, rng), count)
         return self.fresh(self.cube.sample(count, rng))
-
-    def _stack(self, points: list[Array]) -> Array:
-        return np.array(points).reshape(-1, self.cube.dims)
 
     def read(self, row: Mapping[str, Any], point: Array) -> Result:
         cost = cost_of(row)

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Self
 from orchestrator.campaign.campaign import Campaign
 from orchestrator.errors import UserError
 from orchestrator.exchange.folder import Folder
-from orchestrator.exchange.messages import Cause
 from orchestrator.scheduler.translation import as_result, learner_for
 from orchestrator.store import opening
 from orchestrator.store.records import Attempt, Standing, Trial, TrialState
@@ -15,8 +14,8 @@ from orchestrator.store.store import Header, Store
 
 if TYPE_CHECKING:
     from orchestrator.learning import Assessment, Learner
+    from orchestrator.learning.arguments import Points
     from orchestrator.learning.arrays import Array
-    from orchestrator.learning.learner import Points
 
 
 class Results:
@@ -30,7 +29,7 @@ class Results:
         self.campaign, self.trials, self.attempts = campaign, trials, attempts
         self.last_heard = header.heartbeat if header else 0
         self._standing = header.standing if header else Standing()
-        ended = [trial for trial in trials if trial.ended and trial.cause != Cause.EXCLUDED]
+        ended = [trial for trial in trials if trial.ended and not trial.excluded]
         self.ended = sorted(ended, key=lambda trial: trial.end_order or 0)
         self.successes = [trial for trial in self.ended if trial.success]
         self.misses = [trial for trial in self.ended if trial.success is False]
@@ -43,7 +42,6 @@ class Results:
             return cls(Campaign.load(folder.root))
         with (store or opening.open_store(folder)).reading() as reader:
             header, trials, attempts = reader.header(), reader.records(Trial), reader.records(Attempt)
-        assert header
         return cls(Campaign.from_snapshot(folder.root, header.snapshot), trials, attempts, header)
 
     @cached_property
@@ -59,9 +57,7 @@ class Results:
         from orchestrator.learning import Assessment
 
         standing = self._standing
-        # With a fixed design the scheduler may take in results without assessing them.
-        always_assessed = not self.campaign.settings.learner.ignores_results
-        if always_assessed and standing.assessment and standing.advised_revision == standing.revision:
+        if standing.assessment and standing.advised_revision == standing.revision:
             return Assessment(**standing.assessment)
         return self.learner.assess() if self.campaign.variants or self.has_boundary else None
 

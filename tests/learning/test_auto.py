@@ -127,3 +127,11 @@ def test_a_flag_with_two_causes_is_modelled_as_an_intersection():
     learner = learn("ok", outputs, 56)
     assert learner.weights()["gp labels intersection"] > 0.5
     assert quality(learner, "ok", outputs) > 0.97
+
+
+def test_flukes_among_many_results_do_not_mislead_the_map():
+    rng, learner = np.random.default_rng(1), Learner(SQUARE, "ok")
+    learner.ingest(
+        {"x": x, "y": y, "ok": wave(x, y) + rng.normal(0, 0.2) > 0} for x, y in rng.random((4000, 2)).tolist()
+    )
+    assert quality(learner, "ok", lambda x, y: {"ok": wave(x, y) > 0}) > 0.95

@@ -260,3 +260,11 @@ print(*sys.modules)
 """
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert "numpy" in loaded and unused not in loaded
+
+
+@pytest.mark.parametrize("strategy", ["auto", "sobol", "grid"])
+@pytest.mark.parametrize("variants", [None, {"coarse": {"cost": 1}, "fine": {"cost": 9}}])
+def test_a_point_that_came_back_rounded_is_not_suggested_again(strategy, variants):
+    learner = Learner(SQUARE, "grade > 0", strategy=strategy, variants=variants)
+    results = run(learner, lambda p: disc(p | {"x": round(p["x"], 4)}), 3, size=3)
+    assert len({(p["x"], p["y"], p.get("_variant")) for p in results}) == 9

@@ -9,7 +9,7 @@ from orchestrator import Learner
 from orchestrator.campaign.rule import Rule
 from orchestrator.campaign.space import Space
 from orchestrator.learning.cube import Cube
-from orchestrator.learning.history import History
+from orchestrator.learning.history import History, flights
 from orchestrator.learning.models.accuracy import Accuracies
 from orchestrator.learning.models.svm import SOFTNESS, Svm, SvmKernel
 from orchestrator.learning.strategies import make_strategy
@@ -70,7 +70,7 @@ def test_maxmin_maximises_the_worse_of_two_margins():
 def test_diverse_counts_results_trials_in_flight_and_earlier_picks(kappa):
     chooser = strategy("diverse", kernels=["rbf 10"], kappa=kappa)
     running = CANDIDATES[picked(chooser)[0]] + 0.01
-    chooser.history.in_flight[0] = running
+    chooser.history.in_flight = flights([0], np.array([running]), ["running"])
     tried, expected = np.vstack([POINTS, running]), []
     for _ in range(4):
         likeness = rbf_kernel(CANDIDATES, tried, gamma=10).max(1)

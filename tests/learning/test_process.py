@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from scipy.special import ndtr
 
-from orchestrator.learning.models.kernel import Amplitudes, Basis, Family, Kernel, Layout
+from orchestrator.learning.cube import Layout
+from orchestrator.learning.models.kernel import Amplitudes, Basis, Family, Kernel
 from orchestrator.learning.models.process import Evidence, Inference, Process, Settings
 from orchestrator.learning.models.subset import telling_rows
 from orchestrator.learning.models.warp import Warp

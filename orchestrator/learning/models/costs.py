@@ -9,7 +9,7 @@ from scipy.special import ndtri
 from orchestrator.learning.arrays import Array, in_steps
 from orchestrator.learning.history import History
 from orchestrator.learning.memo import Memo
-from orchestrator.learning.models.kernel import Amplitudes, Family, Kernel, Layout
+from orchestrator.learning.models.kernel import Amplitudes, Family, Kernel
 from orchestrator.learning.models.process import Evidence, Process, Settings, tune
 
 FAMILY = Family(
@@ -92,7 +92,7 @@ class Costs:
         return _Fit(process, centre, (values.min(), values.max()), bool(steers))
 
     def _settings(self, evidence: Evidence) -> Settings:
-        start = Settings(Kernel(FAMILY, Layout(self.cube.owner, self.cube.ordered)))
+        start = Settings(Kernel(FAMILY, self.cube.layout))
         few = (evidence.sides == 0).sum() < FEWEST_TO_STEER
         return self._tuned.get(evidence.key, lambda: start if few else tune(evidence, start)[0])
 

@@ -5,7 +5,7 @@ import numpy as np
 from orchestrator.learning.arrays import Array
 from orchestrator.learning.history import History
 from orchestrator.learning.memo import Memo
-from orchestrator.learning.models.kernel import Amplitudes, Family, Kernel, Layout
+from orchestrator.learning.models.kernel import Amplitudes, Family, Kernel
 from orchestrator.learning.models.members import ProcessMember
 from orchestrator.learning.models.process import Evidence, Process, Settings, tune
 from orchestrator.learning.models.subset import telling_rows
@@ -38,5 +38,5 @@ class Failures:
         features = self.cube.features(points)
         rows = telling_rows(features, failed, MOST_FITTED)
         evidence = Evidence.of_labels(features[rows], failed[rows])
-        settings, _ = tune(evidence, Settings(Kernel(FAMILY, Layout(self.cube.owner, self.cube.ordered))))
+        settings, _ = tune(evidence, Settings(Kernel(FAMILY, self.cube.layout)))
         return ProcessMember(Process(evidence, settings))

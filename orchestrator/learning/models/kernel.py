@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from orchestrator.learning.arrays import Array, block_size, by_blocks, squared_distances
+from orchestrator.learning.cube import Layout
 
 
 class Amplitudes(NamedTuple):
@@ -36,18 +37,6 @@ class Family:
     length_spread: float = 0.6  # of all length scales together
     relevance_spread: float = 0.7  # of each about the others
     oblique: bool = False  # whether it learns directions that follow no parameter
-
-
-@dataclass(frozen=True)
-class Layout:
-    """For each feature, its parameter, and whether that is a range rather than a choice."""
-
-    owner: Array
-    ordered: Array
-
-    @property
-    def dims(self) -> int:
-        return int(self.owner[-1]) + 1
 
 
 class Basis:
@@ -150,18 +139,28 @@ class Kernel:
         return np.hstack([features * self.scales, features @ self._oblique])
 
     def _parts(self, a: Basis, b: Basis, slope: bool) -> tuple[Array, ...]:
-        distance = squared_distances(self.stretch(a.features), self.stretch(b.features))
-        if self.family.smooth:
-            local = self._local * np.exp(-0.5 * distance)
-            derivative = -0.5 * local if slope else local
-        else:
-            root = np.sqrt(5 * distance)
-            decay = self._local * np.exp(-root)
-            local = (1 + root + 5 / 3 * distance) * decay
-            derivative = -5 / 6 * (1 + root) * decay if slope else local
+        """The covariance, then its products of pairs, its local part, and that part's slope in the distance."""
+        local, derivative = self._local_part(a, b, slope)
         products = (a.linear * self._relevance) @ b.linear.T
         total = (a.terms * self._term_variances) @ b.terms.T
         total += self._pairs * products**2
         total += local
         total += self._constant
         return total, products, local, derivative
+
+    def _local_part(self, a: Basis, b: Basis, slope: bool) -> tuple[Array, Array]:
+        """In place where it can be, since fresh memory costs more here than the arithmetic does."""
+        distance = squared_distances(self.stretch(a.features), self.stretch(b.features))
+        if self.family.smooth:
+            distance *= -0.5
+            local = np.exp(distance, out=distance)
+            local *= self._local
+            return local, -0.5 * local if slope else local
+        root = np.sqrt(5 * distance)
+        decay = self._local * np.exp(-root)
+        root += 1
+        local = distance
+        local *= 5 / 3
+        local += root
+        local *= decay
+        return local, -5 / 6 * root * decay if slope else local

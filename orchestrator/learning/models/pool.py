@@ -5,8 +5,8 @@ from functools import cached_property
 import numpy as np
 
 from orchestrator.learning.arrays import Array, by_blocks
+from orchestrator.learning.cube import Layout
 from orchestrator.learning.models.fit import Fit
-from orchestrator.learning.models.kernel import Layout
 from orchestrator.learning.models.members import Mixture, log_scores
 from orchestrator.learning.models.search import Tunings
 from orchestrator.learning.models.subset import (

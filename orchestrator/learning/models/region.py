@@ -6,7 +6,6 @@ from orchestrator.campaign.rule import Comparison
 from orchestrator.learning.arrays import Array
 from orchestrator.learning.history import History, Outcomes
 from orchestrator.learning.memo import Memo
-from orchestrator.learning.models.kernel import Layout
 from orchestrator.learning.models.ladders import combine, find_ladders
 from orchestrator.learning.models.margins import within_sight
 from orchestrator.learning.models.members import Forecast, Mixture
@@ -25,7 +24,7 @@ class Region:
         self.history, self.cube, self.rule = history, history.cube, history.rule
         # A comparison over parameters alone is known everywhere, and needs no model.
         self._pools = {
-            comparison: Pool(Layout(self.cube.owner, self.cube.ordered))
+            comparison: Pool(self.cube.layout)
             for comparison in self.rule.comparisons
             if comparison.names - self.cube.axes.keys()
         }

@@ -6,8 +6,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from orchestrator.learning.cube import Layout
 from orchestrator.learning.memo import Memo
-from orchestrator.learning.models.kernel import Amplitudes, Family, Kernel, Layout
+from orchestrator.learning.models.kernel import Amplitudes, Family, Kernel
 from orchestrator.learning.models.process import Evidence, Process, Settings, tune
 from orchestrator.learning.models.warp import SHAPES, Warp
 

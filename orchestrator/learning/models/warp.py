@@ -38,14 +38,30 @@ class Warp:
     def softened(self, change: float) -> Self:
         return replace(self, softness=float(np.clip(self.softness + change, self.least_softness, 8.0)))
 
+    @property
+    def width(self) -> float:
+        return float(max(self.unit * np.exp(self.softness), np.finfo(float).tiny))
+
+    @property
+    def _sign(self) -> int:
+        return 1 if self.shape == "log" else -1
+
+    def undo(self, warped: Array) -> Array:
+        if self.shape == "plain":
+            return self.width * warped
+        warped = np.clip(warped, -300, 300)  # so that sums and products of outputs stay finite
+        grown: Array = (
+            np.sinh(warped) if self.shape == "asinh" else self._sign * np.expm1(self._sign * warped)
+        )
+        return (self.edge + self.width) * grown
+
     def __call__(self, margins: Array) -> tuple[Array, Array]:
         """The warped margins, and the logarithm of the map's slope at each."""
-        width = max(self.unit * np.exp(self.softness), np.finfo(float).tiny)
+        width, sign = self.width, self._sign
         margins = np.clip(margins, -FARTHEST * self.unit, FARTHEST * self.unit)
         if self.shape == "plain":
             return margins / width, np.full(len(margins), -np.log(width))
         if self.shape == "asinh":
             return np.arcsinh(margins / width), -np.log(np.hypot(margins, width))
-        sign = 1 if self.shape == "log" else -1
         height = np.maximum(sign * margins + self.edge + width, width / 4)
         return sign * np.log(height / (self.edge + width)), -np.log(height)

@@ -13,7 +13,7 @@ from orchestrator.learning.strategies.base import Strategy
 from orchestrator.learning.strategies.gaps import Gaps
 from orchestrator.learning.strategies.lookahead import Lookahead
 from orchestrator.learning.strategies.pick import Pick
-from orchestrator.learning.strategies.survey import Survey
+from orchestrator.learning.strategies.survey import UNIFORM, Survey
 
 REFERENCES = 320  # points at which doubt is summed; they are candidates too
 OUTLYING = 160  # further candidates around them, some pushed onto the faces of the cube
@@ -48,7 +48,7 @@ class Auto(Strategy):
         region = self.region if both_seen else self._lenient
         if not len(success):
             return self._explore(region, candidates, count, [])
-        survey = Survey.take(region, candidates[:512], rng)
+        survey = Survey.take(region, candidates[:UNIFORM], rng)
         # A trial's number decides whether it explores, so the share holds however few are run of each batch.
         numbers = len(self.history.tried()) + np.arange(count)
         # No region can hide along a monotonic parameter.
@@ -116,7 +116,7 @@ class Auto(Strategy):
     def _explore(self, region: Region, candidates: Array, count: int, chosen: list[Pick]) -> list[Pick]:
         if not count:
             return []
-        picked = np.array([pick.point for pick in chosen]).reshape(-1, self.cube.dims)
+        picked = self.cube.stack(pick.point for pick in chosen)
         candidates = self._hiding_places(candidates[:GAP_CANDIDATES])
         candidates = self.history.fresh(np.vstack([picked, candidates]))[len(picked) :]
         if not len(candidates):

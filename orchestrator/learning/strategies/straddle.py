@@ -8,7 +8,7 @@ from orchestrator.campaign.table import Table
 from orchestrator.learning.arrays import Array
 from orchestrator.learning.history import History
 from orchestrator.learning.memo import Memo
-from orchestrator.learning.models.kernel import Amplitudes, Family, Kernel, Layout
+from orchestrator.learning.models.kernel import Amplitudes, Family, Kernel
 from orchestrator.learning.models.process import Evidence, Process, Settings, tune
 from orchestrator.learning.models.subset import telling_rows
 from orchestrator.learning.models.warp import Warp
@@ -69,7 +69,7 @@ class Straddle(Strategy):
         features = self.cube.features(outcomes.points)
         rows = telling_rows(features, outcomes.success, MOST_FITTED)
         evidence = Evidence(features[rows], grades[rows], np.zeros(len(rows)))
-        kernel = Kernel(MATERN, Layout(self.cube.owner, self.cube.ordered))
+        kernel = Kernel(MATERN, self.cube.layout)
         return Process(evidence, tune(evidence, Settings(kernel, Warp.suited_to("plain", grades)))[0])
 
 

@@ -8,8 +8,9 @@ from orchestrator.learning.arrays import Array
 from orchestrator.learning.models.members import Forecast
 from orchestrator.learning.models.region import Region
 
-LOCAL = 1056
-CENTRES = 48
+UNIFORM = 512  # points for a first look, which finds where the doubt is
+LOCAL = 1056  # points in boxes, and as many again anywhere
+CENTRES = 48  # of those boxes
 FEWEST = 256  # If the constraints leave no more than this, a plain uniform sample serves better.
 
 

@@ -1,6 +1,5 @@
-"""Choosing runs, that is points with their variants."""
+"""The default strategy, choosing runs: that is, points with their variants."""
 
-from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -9,14 +8,14 @@ from orchestrator.campaign.table import Table
 from orchestrator.learning.arrays import Array, nearest_distance
 from orchestrator.learning.history import History
 from orchestrator.learning.models.failures import Failures
-from orchestrator.learning.models.members import Influence
 from orchestrator.learning.models.region import Region
 from orchestrator.learning.strategies.auto import Auto, Target
-from orchestrator.learning.strategies.base import START, Strategy
-from orchestrator.learning.strategies.lookahead import Lookahead
+from orchestrator.learning.strategies.base import START
 from orchestrator.learning.strategies.pick import Pick
 from orchestrator.learning.strategies.sequences import FILLING, Cursor
 from orchestrator.learning.variants.fidelity import FidelityRegion
+from orchestrator.learning.variants.in_turn import as_picks
+from orchestrator.learning.variants.lesson import Lesson
 from orchestrator.learning.variants.runs import Runs, by_point
 from orchestrator.learning.variants.separate import TestsRegion
 
@@ -25,27 +24,6 @@ ALLOWANCES = (0.1, 0.6)
 OPENING_ALLOWANCE = 0.15
 FEWEST_DECISIVE = 4
 MOST_CHEAP = 8  # runs for each of the highest fidelity; more would slow the models and teach them little
-
-
-def in_turn(strategy: Strategy, runs: Runs, count: int) -> list[Pick]:
-    """A strategy that knows nothing of variants runs the highest fidelity, or every test, at its points."""
-    decisive = runs.variants.decisive
-    if runs.variants.are_tests and len(rest := runs.unfinished()[:count]):
-        return as_picks(runs, rest, "completes the tests at this point")
-    return decisive_runs(runs, strategy.choose(-(-count // len(decisive))))[:count]
-
-
-def decisive_runs(runs: Runs, picks: list[Pick]) -> list[Pick]:
-    """The runs that it still takes to judge each point."""
-    return [
-        run
-        for pick in picks
-        for run in as_picks(runs, runs.fresh(runs.at(pick.point[None], runs.variants.decisive)), pick.reason)
-    ]
-
-
-def as_picks(runs: Runs, chosen: Array, reason: str) -> list[Pick]:
-    return [Pick(run[:-1], reason, name) for run, name in zip(chosen, runs.variant_of(chosen), strict=True)]
 
 
 class AutoWithVariants(Auto):
@@ -115,7 +93,7 @@ class AutoWithVariants(Auto):
 
     def _best(self, points: Array, targets: list[Target], count: int) -> list[Pick]:
         runs = self.runs.at(points, self._order)
-        lookaheads = [_Lesson(self.runs, runs, target) for target in targets]
+        lookaheads = [Lesson(self.runs, runs, target) for target in targets]
         worth, cheap = self._run_failures.worth(runs) / self._prices(runs), self._is_cheap(runs)
         available = np.isin(np.arange(len(runs)), self.runs.fresh_rows(runs))
         # A cheaper run adds nothing at a point that the highest fidelity has decided.
@@ -193,39 +171,3 @@ class AutoWithVariants(Auto):
         prices, cheap = self._prices(tried), self._is_cheap(tried)
         left = np.interp(self._trust(), (0, 1), ALLOWANCES) * prices[~cheap].sum() - prices[cheap].sum()
         return np.full(len(runs), left > 0 and cheap.sum() < MOST_CHEAP * (~cheap).sum())
-
-
-class _Lesson:
-    """What each run would teach one process. Runs of variants that it does not learn from teach it nothing."""
-
-    def __init__(self, history: Runs, runs: Array, target: Target) -> None:
-        influence, pending = target.influence, history.pending()
-        self._teaches = np.isin(history.variant_of(runs), influence.teachers)
-        pending = pending[np.isin(history.variant_of(pending), influence.teachers)]
-        joint = len(influence.process.kernel.layout.owner) == len(history.cube.owner)
-        candidates, running = (
-            history.cube.features(each) if joint else history.plain.features(each[:, :-1])
-            for each in (runs[self._teaches], pending)
-        )
-        self._lookahead = _PartLookahead(influence, candidates, running, target)
-
-    def gains(self) -> Array:
-        gains = np.zeros(len(self._teaches))
-        gains[self._teaches] = self._lookahead.gains()
-        return gains
-
-    def expect_result(self, row: int) -> None:
-        if self._teaches[row]:
-            self._lookahead.expect_result(int(self._teaches[:row].sum()))
-
-
-class _PartLookahead(Lookahead):
-    """For a process that may account for only a part of the doubt about a comparison."""
-
-    def __init__(self, influence: Influence, candidates: Array, pending: Array, target: Target) -> None:
-        super().__init__(influence.process, candidates, pending, target.stakes)
-        if isinstance(influence.part, np.ndarray):
-            mean = self.marginals.mean.copy()
-            mean[: len(target.rows)] = influence.z[target.rows] * np.sqrt(self._total)
-            self.marginals = replace(self.marginals, mean=mean)
-            self._total = self._total / np.maximum(influence.part[target.rows], 1e-4)

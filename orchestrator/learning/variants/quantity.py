@@ -1,13 +1,11 @@
 """A model of one numerical output, for a comparison that needs several tests to decide it."""
 
-import math
-
 import numpy as np
 
 from orchestrator.campaign.fisher import SMALLEST
 from orchestrator.learning.arrays import Array
+from orchestrator.learning.cube import Layout
 from orchestrator.learning.models.fit import FEWEST_NUMBERS
-from orchestrator.learning.models.kernel import Layout
 from orchestrator.learning.models.process import Evidence, Process
 from orchestrator.learning.models.search import Tunings, search_grades
 from orchestrator.learning.models.subset import MOST_FITTED, MOST_TUNED, telling_rows, tuning_count
@@ -54,15 +52,6 @@ class Quantity:
             latent = marginals.mean[:, None] + np.outer(
                 np.sqrt(marginals.variance + self.process.kernel.noise), normals
             )
-            values = self._centre + self._unwarp(latent * self._spread)
+            values = self._centre + self._warp.undo(latent * self._spread)
         outputs: Array = np.exp(-np.clip(values, 0, UNDERFLOW)) if self._is_p_value else values
         return outputs
-
-    def _unwarp(self, warped: Array) -> Array:
-        warp = self._warp
-        width, sign = warp.unit * math.exp(warp.softness), 1 if warp.shape == "log" else -1
-        if warp.shape == "plain":
-            return width * warped
-        warped = np.clip(warped, -300, 300)  # so that sums and products of outputs stay finite
-        grown: Array = np.sinh(warped) if warp.shape == "asinh" else sign * np.expm1(sign * warped)
-        return (warp.edge + width) * grown

@@ -76,7 +76,7 @@ class Runs(History):
 
     def share_flights(self) -> None:
         """Tell the histories of plain points what is in flight."""
-        runs = np.array([flight.point for flight in self.in_flight.values()]).reshape(-1, self.cube.dims)
+        runs = self.cube.stack(flight.point for flight in self.in_flight.values())
         reasons = [flight.reason for flight in self.in_flight.values()]
         self.visited.in_flight = flights(self.in_flight, runs[:, :-1], reasons)
         decisive = np.isin(self.variant_of(runs), self.variants.decisive)
@@ -102,6 +102,12 @@ class Runs(History):
             self._add_test(place, point, name, result.values)
         elif name in self.variants.decisive:
             self.decided.add(place, plain)
+
+    def retire(self, point: Array) -> None:
+        super().retire(point)
+        self.visited.retire(point[:-1])
+        if self.variant_of(point) in self.variants.decisive:
+            self.decided.retire(point[:-1])
 
     def _add_test(self, place: bytes, point: Array, name: str, values: Mapping[str, Any]) -> None:
         done = self._tested.setdefault(place, {})

@@ -11,7 +11,6 @@ from orchestrator.campaign.rule import Comparison
 from orchestrator.learning.arrays import Array
 from orchestrator.learning.functions import ARRAY_FUNCTIONS
 from orchestrator.learning.history import History, Result
-from orchestrator.learning.models.kernel import Layout
 from orchestrator.learning.models.members import Forecast, Influence
 from orchestrator.learning.models.region import Region
 from orchestrator.learning.variants.quantity import Quantity
@@ -27,7 +26,7 @@ class TestsRegion(VariantRegion):
 
     def __init__(self, runs: Runs, lenient: bool = False) -> None:
         super().__init__(runs)
-        variants, layout = runs.variants, Layout(self.cube.owner, self.cube.ordered)
+        variants, layout = runs.variants, self.cube.layout
         self._own = {name: Region(History(self.cube, self.rule), lenient) for name in runs.names}
         self._across: list[Comparison] = []
         for comparison in self.modelled:

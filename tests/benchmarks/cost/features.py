@@ -16,7 +16,7 @@ from functools import partial
 from statistics import geometric_mean
 
 import numpy as np
-from harness import Player, add_landscapes, f1, landscapes, once, parser, seeds, trials_to_target
+from harness import Player, add_landscapes, f1, named_landscapes, once, parser, seeds, trials_to_target
 from scipy.stats import qmc, truncnorm
 
 TIMING_NOISE = 0.15
@@ -136,7 +136,7 @@ def main():
     for mode in given.modes:
         print(f"{given.feature}, {mode}: cost off, cost on, off/on, runs off, runs on, off/on by seed")
         everything = []
-        for landscape in landscapes(given):
+        for landscape in named_landscapes(given.landscapes):
             if "hints" in given.feature and not monotonic_axes(landscape):
                 continue
             pairs = [

@@ -1,24 +1,20 @@
 """What the benchmarks here share: the landscapes of the learning benchmark, and a file of finished runs."""
 
 import argparse
-import json
 import sys
-import time
 import warnings
-from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "learning"))
 
-from efficiency import LANDSCAPES, SUITES, read_runs
-from landscape import Landscape
+from efficiency import LANDSCAPES, SUITES, named_landscapes, once
 from protocol import Product, f1, trials_to_target
 
 from orchestrator import Learner
 
-__all__ = ["LANDSCAPES", "SUITES", "Landscape", "f1", "read_runs", "trials_to_target"]
+__all__ = ["f1", "named_landscapes", "once", "trials_to_target"]
 warnings.filterwarnings("ignore", module="sklearn|scipy")
 
 
@@ -31,8 +27,7 @@ class Player(Product):
             name: parameter.model_dump() | (extras or {}).get(axis, {})
             for axis, (name, parameter) in enumerate(self.learner.space.parameters.items())
         }
-        rule = " and ".join(f"{name} > 0" for name in self.outputs) if graded else "ok"
-        self.learner = Learner(parameters, rule, seed=seed, **settings)
+        self.learner = Learner(parameters, self.rule, seed=seed, **settings)
         self.rng = np.random.default_rng(seed)
         self.spent, self.runs = 0.0, 0
 
@@ -42,15 +37,9 @@ class Player(Product):
 
     def run(self, points: list[dict]) -> np.ndarray:
         results, outcomes = [], []
-        for point in points:
-            unit = np.array([point[name] for name in self.names], float)
-            for axis, count in self.levels.items():
-                unit[axis] = (unit[axis] + 0.5) / count
+        for point, unit in zip(points, self.to_unit(points), strict=True):
             clauses, cost = self.simulate(unit, point)
-            outputs = (
-                dict(zip(self.outputs, clauses, strict=True)) if self.graded else {"ok": clauses.min() > 0}
-            )
-            results.append(point | outputs | {"_cost": cost})
+            results.append(point | self.reported(clauses) | {"_cost": cost})
             outcomes.append(clauses.min() > 0)
             self.spent, self.runs = self.spent + cost, self.runs + 1
         self.learner.ingest(results)
@@ -70,20 +59,5 @@ def add_landscapes(made: argparse.ArgumentParser) -> None:
     made.add_argument("--modes", nargs="+", choices=["graded", "labels"], default=["graded", "labels"])
 
 
-def landscapes(given: argparse.Namespace) -> list[Landscape]:
-    return [each for name in given.landscapes for each in SUITES.get(name) or [LANDSCAPES[name]]]
-
-
 def seeds(given: argparse.Namespace) -> range:
     return range(given.first_seed, given.first_seed + given.seeds)
-
-
-def once(out: Path, key: dict, measure: Callable[[], dict]) -> dict:
-    """The run with this key: from the file, or else measured now and appended to it."""
-    run = next((run for run in read_runs(out) if key.items() <= run.items()), None)
-    if run is None:
-        started = time.process_time()
-        run = key | measure() | {"seconds": round(time.process_time() - started, 1)}
-        with out.open("a") as file:
-            print(json.dumps(run, separators=(",", ":")), file=file)
-    return run

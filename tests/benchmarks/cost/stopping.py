@@ -10,7 +10,7 @@ from dataclasses import asdict
 from functools import partial
 
 import numpy as np
-from harness import Player, add_landscapes, f1, landscapes, once, parser, seeds
+from harness import Player, add_landscapes, f1, named_landscapes, once, parser, seeds
 
 from orchestrator.learning.quality import Signs, assessed, is_reached
 
@@ -77,7 +77,7 @@ def main():
     for mode in given.modes:
         print(f"{mode}: trials needed, trials used and true F1 at the stop, by seed")
         runs = []
-        for landscape in landscapes(given):
+        for landscape in named_landscapes(given.landscapes):
             found = [
                 once(
                     given.out,

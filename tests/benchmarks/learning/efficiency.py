@@ -8,6 +8,8 @@ import json
 import statistics
 import time
 import warnings
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -23,8 +25,24 @@ SUITES = {"yardstick": YARDSTICK, "tuning": TUNING, "held-out": HELD_OUT}
 LANDSCAPES = {landscape.name: landscape for suite in SUITES.values() for landscape in suite}
 
 
+def named_landscapes(names: list[str]) -> list[Landscape]:
+    """Each name is that of a suite or of one landscape."""
+    return [each for name in names for each in SUITES.get(name) or [LANDSCAPES[name]]]
+
+
 def read_runs(path: Path) -> list[dict]:
     return [json.loads(line) for line in path.read_text().splitlines()] if path.exists() else []
+
+
+def once(out: Path, key: dict, measure: Callable[[], dict]) -> dict:
+    """The run with this key: from the file, or else measured now and appended to it."""
+    run = next((run for run in read_runs(out) if key.items() <= run.items()), None)
+    if run is None:
+        started = time.process_time()
+        run = key | measure() | {"seconds": round(time.process_time() - started, 2)}
+        with out.open("a") as file:
+            print(json.dumps(run, separators=(",", ":")), file=file)
+    return run
 
 
 class Tallied(Product):
@@ -44,9 +62,8 @@ class Tallied(Product):
 
 
 def measure(name: str, landscape: Landscape, mode: str, seed: int, batch: int) -> dict:
-    started = time.process_time()
     player = (contender if name.startswith("peer:") else Tallied)(name, landscape, mode == "graded", seed)
-    result = {"trials": trials_to_target(player, batch), "seconds": round(time.process_time() - started, 2)}
+    result = {"trials": trials_to_target(player, batch)}
     return result | ({"tenths": player.tenths.round(1).tolist()} if isinstance(player, Tallied) else {})
 
 
@@ -61,17 +78,15 @@ def main() -> None:
     parser.add_argument("--out", type=Path, required=True)
     given = parser.parse_args()
 
-    done, medians = read_runs(given.out), []
-    for landscape in (each for name in given.landscapes for each in SUITES.get(name) or [LANDSCAPES[name]]):
+    medians = []
+    for landscape in named_landscapes(given.landscapes):
         trials = []
         for seed in range(given.first_seed, given.first_seed + given.seeds):
             key = {"strategy": given.strategy, "mode": given.mode, "batch": given.batch}
             key |= {"landscape": landscape.name, "seed": seed}
-            run = next((run for run in done if key.items() <= run.items()), None)
-            if run is None:
-                run = key | measure(given.strategy, landscape, given.mode, seed, given.batch)
-                with given.out.open("a") as file:
-                    print(json.dumps(run, separators=(",", ":")), file=file)
+            run = once(
+                given.out, key, partial(measure, given.strategy, landscape, given.mode, seed, given.batch)
+            )
             trials.append(run["trials"])
         medians.append(statistics.median(trials))
         print(f"{landscape.name:18}{medians[-1]:5g}   {trials}", flush=True)

@@ -24,11 +24,9 @@ def quality(landscape: Landscape, trials: int, graded: bool, noise: float) -> fl
     scatter = noise and np.quantile(np.abs(landscape.grade(probes)), noise)
     clauses = landscape.clauses(points).T + rng.normal(0, scatter, (trials, 1))
     player = Product("sobol", landscape, graded, 0)
-    for axis, count in player.levels.items():
-        points[:, axis] = np.floor(points[:, axis] * count)
     player.learner.ingest(
-        dict(zip([*player.names, *player.outputs], [*point, *row], strict=True), ok=row.min() > 0)
-        for point, row in zip(points.tolist(), clauses, strict=True)
+        dict(zip(player.names, point, strict=True)) | player.reported(row)
+        for point, row in zip(player.to_values(points).tolist(), clauses, strict=True)
     )
     return f1(truth, player.predict(probes))
 

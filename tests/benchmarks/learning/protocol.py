@@ -43,28 +43,35 @@ class Product:
         for axis, count in landscape.choices.items():
             parameters[f"x{axis}"] = {"choices": list(range(count))}
         self.outputs = [f"grade{k}" for k in range(len(landscape.clauses(np.zeros((1, landscape.dims)))))]
-        rule = " and ".join(f"{name} > 0" for name in self.outputs) if graded else "ok"
-        self.learner = Learner(parameters, rule, strategy=strategy, seed=seed, options=options)
+        self.rule = " and ".join(f"{name} > 0" for name in self.outputs) if graded else "ok"
+        self.learner = Learner(parameters, self.rule, strategy=strategy, seed=seed, options=options)
 
     def step(self, n: int) -> np.ndarray:
         return self.run(self.learner.suggest(n))
 
     def run(self, points: list[dict]) -> np.ndarray:
+        clauses = self.landscape.clauses(self.to_unit(points)).T
+        self.learner.ingest(point | self.reported(row) for point, row in zip(points, clauses, strict=True))
+        return clauses.min(1) > 0
+
+    def reported(self, clauses: np.ndarray) -> dict:
+        """The outputs of one run."""
+        return dict(zip(self.outputs, clauses, strict=True)) if self.graded else {"ok": clauses.min() > 0}
+
+    def to_unit(self, points: list[dict]) -> np.ndarray:
         unit = np.array([[point[name] for name in self.names] for point in points], float)
         for axis, count in self.levels.items():
             unit[:, axis] = (unit[:, axis] + 0.5) / count
-        clauses = self.landscape.clauses(unit).T
-        self.learner.ingest(
-            point | (dict(zip(self.outputs, row, strict=True)) if self.graded else {"ok": row.min() > 0})
-            for point, row in zip(points, clauses, strict=True)
-        )
-        return clauses.min(1) > 0
+        return unit
+
+    def to_values(self, unit: np.ndarray) -> np.ndarray:
+        values = unit.copy()
+        for axis, count in self.levels.items():
+            values[:, axis] = np.floor(values[:, axis] * count)
+        return values
 
     def probability(self, points: np.ndarray) -> np.ndarray:
-        points = points.copy()
-        for axis, count in self.levels.items():
-            points[:, axis] = np.floor(points[:, axis] * count)
-        return self.learner.predict(points)
+        return self.learner.predict(self.to_values(points))
 
     def predict(self, points: np.ndarray) -> np.ndarray:
         return self.probability(points) > 0.5
