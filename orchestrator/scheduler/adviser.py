@@ -124,7 +124,7 @@ class Adviser:
         self._held += [point["_id"] for point in learner.adopt(kept)]
         wanted = question.room + len(replaces)
         picks += self._suggest(learner, wanted - len(picks))
-        findings: dict[str, Any] = {}
+        findings: dict[str, Any] = {"weights": {}, "assessment": None}  # earlier ones no longer hold
         if question.wants_models:
             seconds, findings = _durations(
                 learner, [pick.point for pick in picks] + [*question.in_flight, *kept]

@@ -99,10 +99,19 @@ def test_a_campaign_stops_at_its_quality_and_an_audit_tests_the_map(study):
 
     study.call("exclude", 2)
     study.call("resume")
-    assert study.status()["assessment"] == asdict(open_campaign(study.root).assessment)
+    assert study.status()["assessment"] == asdict(open_campaign(study.root).learner.assess())
 
     study.call("audit", "--trials", 4)
     assert "came out as the map said" in study.call("resume")
     audits = [trial for trial in study.trials() if trial.forecast is not None]
     assert study.status()["audit"]["right"] == sum(t.success == (t.forecast > 0.5) for t in audits) >= 2
     assert len(audits) == 4 and study.status()["budget"]["used"] == len(study.trials()) - 4
+
+
+def test_a_fixed_design_does_not_show_an_assessment_of_earlier_results(study):
+    quick = {"command": "echo {{ x }}", "outputs": {"y": {"pattern": r"(\S+)$"}}}
+    study.write(16, simulator=quick, learner={}).call("run")
+    assert study.status()["assessment"]
+    study.write(20, goal={"success": "y > 0.8"}, learner={"strategy": "sobol"}).call("run")
+    assert not study.status()["assessment"]
+    assert open_campaign(study.root).assessment.volume == pytest.approx(0.2, abs=0.1)
