@@ -55,9 +55,7 @@ def inspect_folder(campaign: Campaign) -> Iterator[Finding]:
             files.publish(Path(scratch, "probe"), "probe")
     except OSError as error:
         raise UserError(f"cannot write in {root}: {error.strerror}.") from None
-    folder = Folder(root)
-    if not folder.state.exists() and folder.trials.is_dir() and files.names(folder.trials):
-        raise UserError(f"{folder.trials} holds runs of another campaign. Move it away to start a new one.")
+    opening.require_no_foreign_runs(Folder(root))
     yield Finding(f"{root} is writable, with {shutil.disk_usage(root).free / 1e9:,.1f} GB free")
     if root.stat().st_mode & (stat.S_IWGRP | stat.S_IWOTH):
         yield Finding(

@@ -2,11 +2,8 @@
 
 import json
 import shlex
-import signal
 import tempfile
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from orchestrator.campaign.budget import Budget
@@ -15,8 +12,9 @@ from orchestrator.campaign.space import Point
 from orchestrator.campaign.variants import VARIANT
 from orchestrator.errors import UserError
 from orchestrator.exchange import files
-from orchestrator.exchange.folder import CANCEL, STOP, Folder
+from orchestrator.exchange.folder import Folder
 from orchestrator.scheduler.loop import Scheduler
+from orchestrator.signals import when_told_to_end
 from orchestrator.store import opening
 from orchestrator.store.lease import Lease
 from orchestrator.store.records import Trial, TrialState
@@ -55,7 +53,8 @@ def rehearse(campaign: Campaign, point: Point, folder: Folder) -> Trial:
             store = opening.create_store(folder, campaign.snapshot)
         finally:
             folder.campaign_file.unlink()
-        with Lease(folder, store, "scheduler") as lease, _cancelling_on_signal(folder):
+        # Nobody would collect this trial later, so unlike a campaign's it ends with us.
+        with Lease(folder, store, "scheduler") as lease, when_told_to_end(lambda: folder.stop(cancel=True)):
             scheduler = _Rehearsal(folder, lease, campaign)
             scheduler.books.ledger.put(Trial(1, TrialState.WAITING, dict(point), "check"))
             scheduler.books.commit()
@@ -74,20 +73,3 @@ def _for_one_trial(campaign: Campaign) -> Campaign:
     cluster = campaign.cluster.model_copy(update={"jobs": 1, "setup": setup})
     settings = campaign.settings.model_copy(update={"cluster": cluster, "budget": Budget(trials=1)})
     return Campaign(campaign.root, settings, campaign.decks)
-
-
-@contextmanager
-def _cancelling_on_signal(folder: Folder) -> Iterator[None]:
-    """Nobody would collect this trial later, so unlike a campaign's it ends with us."""
-
-    def cancel(*_: object) -> None:
-        folder.give(STOP)
-        folder.give(CANCEL)
-
-    numbers = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-    before = {n: signal.signal(n, cancel) for n in numbers if signal.getsignal(n) != signal.SIG_IGN}
-    try:
-        yield
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)

@@ -46,6 +46,7 @@ def main() -> None:
     os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1", MKL_NUM_THREADS="1")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # for Greek names where the locale has none
+    gc.set_threshold(50_000)  # Imports and stores make many objects that stay, and each search visits them.
     atexit.register(gc.freeze)  # spares a last search of every object, whose memory is about to go anyway
     try:
         app(prog_name="orchestrator")

@@ -5,8 +5,9 @@ from typing import Annotated
 import typer
 
 from orchestrator.cli.amend import send
-from orchestrator.cli.common import HERE, Directory, folder_at
+from orchestrator.cli.common import HERE, Directory
 from orchestrator.errors import UserError
+from orchestrator.exchange.folder import Folder
 
 
 def audit(
@@ -16,7 +17,7 @@ def audit(
     """Add a few trials that test the map, on top of the budget. `status` shows how it fared."""
     from orchestrator.report.results import Results
 
-    results = Results.read(folder := folder_at(directory))
+    results = Results.read(folder := Folder.at(directory))
     if not results.has_boundary:
         raise UserError(f"{results.why_no_boundary} So there is no map to test.")
     learner = results.learner

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from orchestrator.cli.common import HERE, Directory, folder_at
+from orchestrator.cli.common import HERE, Directory
 from orchestrator.errors import UserError
+from orchestrator.exchange.folder import Folder
 from orchestrator.text import counted, printable, shorten, show
 
 if TYPE_CHECKING:
@@ -37,7 +38,7 @@ def check(
     from orchestrator.campaign.campaign import Campaign
     from orchestrator.checking import commands, inspections
 
-    folder = folder_at(directory)
+    folder = Folder.at(directory)
     campaign = Campaign.load(folder.root)
     about_campaign = list(inspections.inspect_campaign(campaign))
     point = _point(campaign, at or [])

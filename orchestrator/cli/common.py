@@ -20,14 +20,10 @@ DirectoryAndTrials = Annotated[
 ]
 
 
-def folder_at(directory: Path) -> Folder:
-    return Folder.at(directory)
-
-
 def folder_and_trials(words: list[str] | None) -> tuple[Folder, list[int]]:
     words = list(words or [])
     names_folder = words and (not words[0].isdecimal() or Folder(Path(words[0])).campaign_file.exists())
-    folder = folder_at(Path(words.pop(0)) if names_folder else HERE)
+    folder = Folder.at(Path(words.pop(0)) if names_folder else HERE)
     for word in words:
         if not word.isdecimal() or len(word) > 9:
             raise UserError(f"{word!r} is not a trial's number. `orchestrator trials` lists them.")

@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from orchestrator.cli.common import HERE, Directory, folder_at, note_pending_edit
+from orchestrator.cli.common import HERE, Directory, note_pending_edit
+from orchestrator.exchange.folder import Folder
 from orchestrator.text import printable
 
 
@@ -24,7 +25,7 @@ def report(
     """Write the map, and how it came about, as one HTML page. Safe while the campaign runs."""
     from orchestrator.report.notebook import CampaignView
 
-    view = CampaignView(folder_at(directory).root)
+    view = CampaignView(Folder.at(directory).root)
     note_pending_edit(view.campaign)
     page = view.report(output)
     print(printable(f"{view.headline}\nWrote {page}"))

@@ -1,19 +1,18 @@
 """`run`, `resume` and `stop`."""
 
 import shlex
-import signal
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from orchestrator.cli.common import HERE, Directory, folder_at
+from orchestrator.cli.common import HERE, Directory
 from orchestrator.errors import UserError
-from orchestrator.exchange.folder import CANCEL, STOP, Folder
+from orchestrator.exchange.folder import CANCEL, Folder
+from orchestrator.signals import when_told_to_end
 
 if TYPE_CHECKING:
     from orchestrator.scheduler.loop import Scheduler
@@ -30,14 +29,14 @@ def run(
     directory: Directory = HERE, detach: Detach = False, once: Once = False, keep_results: KeepResults = False
 ) -> None:
     """Start the campaign, or continue it."""
-    _schedule(folder_at(directory), False, detach, once, keep_results)
+    _schedule(Folder.at(directory), False, detach, once, keep_results)
 
 
 def resume(
     directory: Directory = HERE, detach: Detach = False, once: Once = False, keep_results: KeepResults = False
 ) -> None:
     """Continue a campaign that has started, and lift a stop."""
-    _schedule(folder_at(directory), True, detach, once, keep_results)
+    _schedule(Folder.at(directory), True, detach, once, keep_results)
 
 
 def stop(
@@ -49,13 +48,12 @@ def stop(
     """Start nothing new. Running trials finish, unless you cancel them."""
     from orchestrator.store import opening
 
-    folder = folder_at(directory)
+    folder = Folder.at(directory)
     opening.require_started(folder)
-    folder.give(STOP)
+    folder.stop(cancel)
     if not cancel:
         print("Nothing new will start. Running trials finish; `orchestrator resume` lifts the stop.")
         return
-    folder.give(CANCEL)
     print("Ending the running trials. Those that can save are asked to.", flush=True)
     _see_jobs_out(folder, opening.open_store(folder))
 
@@ -86,7 +84,7 @@ def _schedule(folder: Folder, resuming: bool, detach: bool, once: bool, keep_res
             if once:
                 scheduler.step(thorough=True)
             elif not detach:
-                with _interruptible(scheduler):
+                with when_told_to_end(scheduler.interrupt):
                     scheduler.run(redraw)
     except Held as held:
         if resuming and folder.lift_stop():
@@ -116,20 +114,6 @@ def _conclude(folder: Folder, store: "Store", scheduler: "Scheduler", once: bool
         show_ending(folder, store)
         if folder.is_stopped:
             print("\nThe campaign is stopped. `orchestrator resume` continues it.")
-
-
-@contextmanager
-def _interruptible(scheduler: "Scheduler") -> Iterator[None]:
-    # Under nohup, a hang-up stays ignored.
-    numbers = [signal.SIGINT, signal.SIGTERM] + [signal.SIGHUP] * (
-        signal.getsignal(signal.SIGHUP) != signal.SIG_IGN
-    )
-    before = {number: signal.signal(number, lambda *_: scheduler.interrupt()) for number in numbers}
-    try:
-        yield
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
 
 
 def _detach(folder: Folder, store: "Store") -> None:

@@ -1,6 +1,5 @@
 """`status`."""
 
-import gc
 import json
 import sys
 import time
@@ -9,8 +8,9 @@ from typing import Annotated, Any
 
 import typer
 
-from orchestrator.cli.common import HERE, Directory, folder_at
+from orchestrator.cli.common import HERE, Directory
 from orchestrator.cli.status_text import describe
+from orchestrator.exchange.folder import Folder
 
 WATCH_SECONDS = 2
 
@@ -21,11 +21,9 @@ def status(
     as_json: Annotated[bool, typer.Option("--json", help="One JSON object on a line.")] = False,
 ) -> None:
     """Show the scheduler, jobs, trials, budget, best models and recent failures."""
-    if not watch:
-        gc.disable()  # Most of the time goes to imports, and a third of that to collecting what they make.
     from orchestrator.store import opening, summary
 
-    folder, store = folder_at(directory), None
+    folder, store = Folder.at(directory), None
 
     def look() -> dict[str, Any]:
         nonlocal store

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from orchestrator.cli.common import HERE, folder_at, note, note_pending_edit
+from orchestrator.cli.common import HERE, note, note_pending_edit
 from orchestrator.errors import UserError
 from orchestrator.exchange.folder import Folder
 from orchestrator.text import counted, printable
@@ -71,7 +71,7 @@ def predict(paths: DirectoryAndFile) -> None:
 def _folder_and_file(paths: list[Path]) -> tuple[Folder, Path]:
     if len(paths) > 2 or paths[-1].is_dir():
         raise UserError("Name the campaign folder, unless you are in it, and then one table.")
-    return folder_at(paths[0] if len(paths) == 2 else HERE), paths[-1]
+    return Folder.at(paths[0] if len(paths) == 2 else HERE), paths[-1]
 
 
 def _lines(lines: list[int]) -> str:

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from orchestrator.cli.common import HERE, Directory, folder_at
+from orchestrator.cli.common import HERE, Directory
+from orchestrator.exchange.folder import Folder
 from orchestrator.tabular.writing import table_cell, trial_rows, write_csv
 
 if TYPE_CHECKING:
@@ -41,7 +42,7 @@ def trials(
     from orchestrator.store import opening
     from orchestrator.store.records import Trial
 
-    folder, found = folder_at(directory), []
+    folder, found = Folder.at(directory), []
     if opening.has_started(folder):
         with opening.open_store(folder).reading() as reader:
             found = reader.records(Trial)

@@ -85,6 +85,11 @@ class Folder:
         # An empty file needs no data block, so `stop` works on a full disk.
         (self.orders / order).touch(files.FILE_MODE)
 
+    def stop(self, cancel: bool) -> None:
+        self.give(STOP)
+        if cancel:
+            self.give(CANCEL)
+
     def lift_stop(self) -> bool:
         """Says whether there was one."""
         was_stopped = self.is_stopped

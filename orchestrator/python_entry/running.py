@@ -20,7 +20,7 @@ from orchestrator.campaign.toml import read_tables
 from orchestrator.cli import progress
 from orchestrator.errors import UserError
 from orchestrator.exchange import files
-from orchestrator.exchange.folder import CANCEL, STOP, Folder
+from orchestrator.exchange.folder import Folder
 from orchestrator.exchange.messages import Deck
 from orchestrator.python_entry import shipping
 from orchestrator.report.notebook import CampaignView, open_campaign
@@ -91,8 +91,7 @@ def run(
             raise UserError(advice) from None
         # Only now, so that a call which is refused leaves the folder as it was.
         _write(campaign, tables)
-        place.lift(CANCEL)
-        place.lift(STOP)
+        place.lift_stop()
         scheduler.start_afresh()
 
     if not opening.has_started(place):

@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from orchestrator.campaign.rule import Unjudgeable
@@ -48,26 +49,13 @@ def tolerance(cause: Cause, terms: Terms) -> int | None:
 
 def judged(trial: Trial, outputs: dict[str, Any], judge: Judge, problems: str = "") -> Trial:
     """The trial with these outputs: completed, or failed if the rule cannot be decided from them."""
+    judged_as = partial(replace, trial, outputs=outputs)
     try:
         success = judge(trial.parameters, outputs)
     except Unjudgeable as error:
         message = f"{problems}; {error}" if problems and outputs else problems or str(error)
-        return replace(
-            trial,
-            state=TrialState.FAILED,
-            outputs=outputs,
-            success=None,
-            cause=Cause.UNREADABLE,
-            message=message,
-        )
-    return replace(
-        trial,
-        state=TrialState.COMPLETED,
-        outputs=outputs,
-        success=success,
-        cause=Cause.COMPLETED,
-        message=problems,
-    )
+        return judged_as(state=TrialState.FAILED, success=None, cause=Cause.UNREADABLE, message=message)
+    return judged_as(state=TrialState.COMPLETED, success=success, cause=Cause.COMPLETED, message=problems)
 
 
 def end_attempt(ledger: Ledger, attempt: Attempt, report: Report, terms: Terms) -> None:

@@ -44,11 +44,8 @@ def open_store(folder: Folder) -> Store:
 
 def create_store(folder: Folder, snapshot: dict[str, Any]) -> Store:
     """Safe to repeat after a crash, and when two processes do it at once."""
+    require_no_foreign_runs(folder)
     if not folder.state.exists():
-        if folder.trials.is_dir() and files.names(folder.trials):
-            raise UserError(
-                f"{folder.trials} holds runs of another campaign. Move it away to start a new one."
-            )
         draft = folder.root / f".orchestrator-{files.token()}"
         files.make_folder(draft)
         files.publish(draft / folder.identity.name, files.token() + files.token())
@@ -62,6 +59,11 @@ def create_store(folder: Folder, snapshot: dict[str, Any]) -> Store:
     store.create(snapshot, **place(folder), job_prefix=new_job_prefix())
     _stored_marker(folder).touch(files.FILE_MODE)
     return store
+
+
+def require_no_foreign_runs(folder: Folder) -> None:
+    if not folder.state.exists() and folder.trials.is_dir() and files.names(folder.trials):
+        raise UserError(f"{folder.trials} holds runs of another campaign. Move it away to start a new one.")
 
 
 def new_job_prefix() -> str:
