@@ -9,7 +9,7 @@ from scipy.linalg import lapack
 
 Array = NDArray[Any]
 
-CELLS_AT_ONCE = 1 << 18  # 2 MB
+CELLS_AT_ONCE = 1 << 17  # 1 MB. Larger temporaries go back to the system each time, which is slow.
 
 
 def squared_distances(a: Array, b: Array) -> Array:

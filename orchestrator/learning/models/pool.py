@@ -18,7 +18,7 @@ from orchestrator.learning.models.subset import (
 )
 
 POORLY_PREDICTED = 0.1  # the error in a trial's chance at which it may not stay out of the fit
-NOISY = 0.1  # With more wrong verdicts than this share of a fit's size, the outcome is taken to be noisy.
+FEW = 0.1  # wrong verdicts, as a share of a fit's size, that are too few to mislead it even if all are flukes
 
 
 class Fitted:
@@ -33,9 +33,9 @@ class Fitted:
         """For every trial, without its own result."""
         chances = np.empty(len(self._holds))
         chances[self.rows] = self.mixture.left_out
-        chances[self._rest] = by_blocks(
-            lambda block: self.mixture.forecast(block).probability, self._features[self._rest]
-        )
+        if len(self._rest):
+            rest = self._features[self._rest]
+            chances[self._rest] = by_blocks(lambda block: self.mixture.forecast(block).probability, rest)
         return chances
 
     def score(self) -> float:
@@ -61,16 +61,24 @@ class Pool:
         count = tuning_count(holds)
         early = telling_rows(features[:count], holds[:count], MOST_TUNED)
         rows = telling_rows(features, holds, MOST_FITTED + min(len(holds) // 20, MOST_FITTED))
-        first = Fitted(Fit(self._tunings, features, holds, early, rows), margins)
-        if len(rows) == len(holds):
-            return first
-        errors = np.abs(first.chances - holds)
-        if (errors > 0.5).sum() > NOISY * len(rows):
-            return max(first, self._fit_blind(features, holds, margins), key=Fitted.score)
-        if len(wider := first.widened(errors, len(rows) // 2)) == len(rows):
-            return first
-        del first  # frees its matrices
-        return Fitted(Fit(self._tunings, features, holds, early, wider), margins)
+
+        def fit_to(rows: Array) -> Fitted:
+            return Fitted(Fit(self._tunings, features, holds, early, rows), margins)
+
+        # Each fit is deleted before the next is made, to free its matrices.
+        fitted = fit_to(rows)
+        errors, room = np.abs(fitted.chances - holds), len(rows) // 2
+        wider, wrong, to_beat = fitted.widened(errors, room), (errors > 0.5).sum(), fitted.score()
+        if len(wider) == len(rows):
+            return fitted
+        del fitted
+        if wrong <= room:
+            fitted = fit_to(wider)
+            if wrong <= FEW * len(rows) or fitted.score() > to_beat:
+                return fitted
+            del fitted
+        fitted = self._fit_blind(features, holds, margins)
+        return fitted if fitted.score() > to_beat else fit_to(rows)
 
     def _fit_blind(self, features: Array, holds: Array, margins: Array) -> Fitted:
         """Chooses trials without regard to their own outcomes: at random, and then where the map is in doubt.
@@ -80,5 +88,5 @@ class Pool:
         early, rows = random_rows(tuning_count(holds), MOST_TUNED), random_rows(len(holds), MOST_FITTED)
         first = Fitted(Fit(self._blind_tunings, features, holds, early, rows), margins)
         wider = first.widened(np.minimum(first.chances, 1 - first.chances), MOST_FITTED)
-        del first  # frees its matrices
+        del first
         return Fitted(Fit(self._blind_tunings, features, holds, early, wider), margins)
