@@ -10,7 +10,7 @@ from typing import Any, Self
 from pydantic import ValidationError
 
 from orchestrator.campaign.function import file_of
-from orchestrator.campaign.names import check_names, parse_rule
+from orchestrator.campaign.names import check_names, outputs_in, parse_rule
 from orchestrator.campaign.recipe import Recipe, digest
 from orchestrator.campaign.settings import Settings
 from orchestrator.campaign.space import Point, Space
@@ -83,6 +83,11 @@ class Campaign:
         """Jobs submitted under another key have the wrong resources."""
         pacing = {"jobs", "poll_seconds", "settle_seconds", "command_seconds", "idle_seconds", "time_limit"}
         return digest(self.cluster.model_dump(exclude=pacing), self.cluster.slots_per_job)
+
+    @property
+    def rule_outputs(self) -> list[str]:
+        """The names in the rule that only a run can supply."""
+        return sorted(outputs_in(self.rule, self.settings))
 
     def constants(self, point: Mapping[str, Any]) -> dict[str, Any]:
         """Those of [constants], and of the point's variant. An imported run has none: it is a full one."""

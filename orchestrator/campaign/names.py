@@ -30,12 +30,16 @@ def check_names(settings: Settings) -> None:
         raise UserError(f"simulator.outputs.{name}: is also a parameter or a constant. Rename one.")
 
 
+def outputs_in(rule: Rule, settings: Settings) -> frozenset[str]:
+    return rule.names - {*settings.parameters, *settings.constants}
+
+
 def parse_rule(settings: Settings) -> Rule:
     try:
         rule = Rule(settings.goal.success)
     except UserError as error:
         raise UserError(f"goal.success: {error}") from None
-    outputs = rule.names - settings.parameters.keys() - settings.constants.keys()
+    outputs = outputs_in(rule, settings)
     if not outputs:
         raise UserError("goal.success: names no output of the simulator, so no trial could tell anything.")
     declared = settings.simulator.outputs

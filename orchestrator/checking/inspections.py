@@ -40,9 +40,9 @@ def inspect_campaign(campaign: Campaign) -> Iterator[Finding]:
         yield Finding(
             f"no command or template uses {{{{ {name} }}}}, so the simulator never gets it", warning=True
         )
-    undeclared = campaign.rule.names - {*settings.parameters, *settings.constants, *simulator.outputs}
+    undeclared = [name for name in campaign.rule_outputs if name not in simulator.outputs]
     if undeclared and simulator.outputs and not (simulator.result or simulator.function):
-        listed = ", ".join(sorted(undeclared))
+        listed = ", ".join(undeclared)
         yield Finding(
             f"[simulator.outputs] lacks {listed}, which {simulator.result_file} must then hold", warning=True
         )

@@ -16,8 +16,7 @@ def add(
     ledger: Ledger, campaign: Campaign, runs: list[dict[str, Any]], numbers: Iterator[int], now: float
 ) -> int:
     """Returns how many were new. The same point with other outputs is another run: a simulator may be random."""
-    names = [*campaign.space.parameters, VARIANT]
-    needed = sorted(campaign.rule.names - {*names, *campaign.settings.constants})
+    names, needed = [*campaign.space.parameters, VARIANT], campaign.rule_outputs
     seen = {(_rounded(t.parameters, names), _rounded(t.outputs or {}, needed)) for t in ledger.results}
     new = []
     for run in runs:

@@ -55,7 +55,7 @@ def read_runs(path: Path, campaign: Campaign) -> Runs:
 class _Reader:
     def __init__(self, path: Path, campaign: Campaign) -> None:
         self.campaign, settings = campaign, campaign.settings
-        self.needed = sorted(campaign.rule.names - {*settings.parameters, *settings.constants})
+        self.needed = campaign.rule_outputs
         theirs = [*settings.parameters, *settings.constants, *self.needed, *campaign.simulator.outputs]
         self.sheet = Sheet(path, list(settings.parameters), [*theirs, "state", VARIANT])
         self.cells = Cells.of(self.sheet, campaign.space, self.needed)
