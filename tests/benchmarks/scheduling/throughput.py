@@ -33,9 +33,9 @@ def ours(root, trials, dims, simulator):
     )
 
 
-def start_peer(root, trials, dims, simulator, style="lean"):
+def start_peer(root, trials, dims, simulator):
     root.mkdir(exist_ok=True)
-    command = [sys.executable, PEER, *map(str, (trials, dims, SLOTS)), style, simulator]
+    command = [sys.executable, PEER, *map(str, (trials, dims, SLOTS)), simulator]
     return subprocess.Popen(command, cwd=root, stderr=subprocess.DEVNULL, start_new_session=True)
 
 
@@ -47,16 +47,17 @@ def saved_by_peer(root):
 
 
 def time_ours(root, trials, dims):
-    study, began = ours(root, trials, dims, NO_OP), time.perf_counter()
+    """Until the scheduler has stored every result and left, and until `run` has also drawn the map."""
+    study, began = ours(root, trials, dims, NO_OP), time.time()
     assert "Wrote" in study.call("run")
-    seconds = time.perf_counter() - began
+    ended = time.time()
     study.assert_complete(trials, once=False)
-    return seconds
+    return study.store.header().heartbeat - began, ended - began
 
 
-def time_peer(root, trials, dims, style):
+def time_peer(root, trials, dims):
     began = time.perf_counter()
-    assert start_peer(root, trials, dims, NO_OP, style).wait() == 0
+    assert start_peer(root, trials, dims, NO_OP).wait() == 0
     seconds = time.perf_counter() - began
     assert saved_by_peer(root) == trials
     return seconds
@@ -80,20 +81,12 @@ def race(scratch, trials, dims):
         return Path(tempfile.mkdtemp(dir=scratch))
 
     rounds = [
-        (
-            time_ours(fresh(), trials, dims),
-            time_peer(fresh(), trials, dims, "lean"),
-            time_peer(fresh(), trials, dims, "folders"),
-            time_shells(trials),
-        )
+        (time_peer(fresh(), trials, dims), *time_ours(fresh(), trials, dims), time_shells(trials))
         for _ in range(ROUNDS)
     ]
-    us, lean, folders, shells = (trials / statistics.median(each) for each in zip(*rounds, strict=True))
-    print(
-        f"| {trials:,} | {dims} | {us:.0f} | {lean:.0f} | {us / lean:.2f} | {folders:.0f} | {us / folders:.2f} "
-        f"| {shells:.0f} |",
-        flush=True,
-    )
+    peer, *others = (trials / statistics.median(each) for each in zip(*rounds, strict=True))
+    cells = " | ".join(f"{rate:.0f} ({rate / peer:.2f})" for rate in others)
+    print(f"| {trials:,} | {dims} | {peer:.0f} | {cells} |", flush=True)
 
 
 def kill_midway(scratch):
@@ -126,7 +119,9 @@ def kill_midway(scratch):
 if __name__ == "__main__":
     # One folder for all, since a file system is slow for a while after thousands of files are deleted.
     with tempfile.TemporaryDirectory() as folder:
-        print("| Trials | Parameters | Ours | libEnsemble | Ratio | With folders | Ratio | Bare shells |")
+        print(
+            "| Trials | Parameters | libEnsemble | Ours (ratio) | With the map (ratio) | Bare shells (ratio) |"
+        )
         for size, parameters in product(map(int, sys.argv[1:] or [100, 1000, 10_000]), (3, 12)):
             race(folder, size, parameters)
         kill_midway(Path(folder))
