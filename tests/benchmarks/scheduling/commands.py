@@ -1,12 +1,13 @@
 """Time and memory of each command and Python entry point, as campaigns grow. Needs Postgres and Optuna.
 
-PYTHONPATH=tests python tests/benchmarks/scheduling/commands.py [table] [peers]
+PYTHONPATH=tests python tests/benchmarks/scheduling/commands.py [peers] [table] [fresh]
 """
 
 import statistics
 import subprocess
 import sys
 import tempfile
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
@@ -14,7 +15,7 @@ import numpy as np
 from harness import ORCHESTRATOR, Study
 from services import postgres_server
 
-from orchestrator.store.records import Attempt, Changes
+from orchestrator.store.records import Attempt, Changes, Trial
 
 SIZES, STORE_ONLY_SIZE = (100, 1000, 10_000), 100_000
 OPEN = "import orchestrator, sys; view = orchestrator.open_campaign(sys.argv[1]); "
@@ -24,6 +25,15 @@ import resource, subprocess, sys, time
 began = time.perf_counter()
 subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
 print(time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
+RUN_FUNCTION = """
+import orchestrator, sys
+folder, trials, dims, url = sys.argv[1:]
+view = orchestrator.run(
+    lambda point: point["p0"] > 0.5, {f"p{k}": (0.0, 1.0) for k in range(int(dims))}, trials=int(trials),
+    strategy="sobol", cluster={"jobs": 4}, folder=folder, store=url or None, quiet=True,
+)
+assert view.trials().success.count() == int(trials)
 """
 ADD_TRIALS = """
 import csv, sys, optuna
@@ -39,6 +49,10 @@ def measure(*command):
     timer = [sys.executable, "-S", "-c", TIMER, *map(str, command)]
     seconds, kilobytes = map(float, subprocess.run(timer, capture_output=True, check=True).stdout.split())
     return seconds, kilobytes / 1024
+
+
+def print_row(name, cells):
+    print(f"| {name} | " + " | ".join(f"{s:.2f} ({mb:.0f})" for s, mb in cells) + " |", flush=True)
 
 
 def write_table(path, names, rows):
@@ -66,22 +80,33 @@ def add_attempts(study, trials):
         Attempt(f"a{n}", n, 1, f"job{n % 16}", "node", 1, False, at, at + 59, "completed") for n, at in starts
     ]
     changes = Changes({(Attempt, attempt.name): attempt for attempt in attempts})
+    # An imported run cannot be retried.
+    changes.written[Trial, 1] = replace(study.trials()[0], imported=False, attempts=1)
     study.store.commit(study.store.header().epoch, changes)
 
 
-def calls(root, with_models):
+def calls(root, dims, with_models):
+    def python(line):
+        return [sys.executable, "-c", OPEN + line, root]
+
     yield "status", [*ORCHESTRATOR, "status", root]
     yield "trials", [*ORCHESTRATOR, "trials", root, "--format", "csv"]
     yield "logs", [*ORCHESTRATOR, "logs", root, 7]
     yield "exclude", [*ORCHESTRATOR, "exclude", root, 7]
-    yield ".trials()", [sys.executable, "-c", OPEN + "view.trials()", root]
+    yield ".trials()", python("view.trials()")
     if with_models:
         yield "check", [*ORCHESTRATOR, "check", root]
         yield "resume", [*ORCHESTRATOR, "resume", root]
         yield "run --once", [*ORCHESTRATOR, "run", root, "--once"]
         yield "predict", [*ORCHESTRATOR, "predict", root, root / "points.csv"]
         yield "report", [*ORCHESTRATOR, "report", root]
-        yield ".suggest(8)", [sys.executable, "-c", OPEN + "view.learner.suggest(8)", root]
+        yield ".predict()", python(f"view.predict([[k / 1000] * {dims} for k in range(1000)])")
+        yield ".assessment", python("assert view.assessment")
+        yield ".map()", python("view.map('x', 'p1').savefig(view.root / 'figure.png')")
+        yield ".suggest(8)", python("view.learner.suggest(8)")
+        yield "audit", [*ORCHESTRATOR, "audit", root]
+    # Late, like `audit`, since `resume` would run the trials that they add.
+    yield "retry", [*ORCHESTRATOR, "retry", root, 1]
     yield "stop", [*ORCHESTRATOR, "stop", root]
 
 
@@ -94,14 +119,26 @@ def table(scratch):
                 study, runs = prepare(scratch / f"{store}-{dims}-{trials}", trials, dims, url)
                 cells.setdefault("import", []).append(measure(*ORCHESTRATOR, "import", study.root, runs))
                 add_attempts(study, trials)
-                for name, command in calls(study.root, with_models=trials in SIZES):
+                for name, command in calls(study.root, dims, with_models=trials in SIZES):
                     cells.setdefault(name, []).append(measure(*command))
                 study.clean_up()
             print(f"\n{store}, {dims} parameters: seconds (MB) at {(*SIZES, STORE_ONLY_SIZE)} trials")
             for name, row in cells.items():
-                print(
-                    f"| `{name}` | " + " | ".join(f"{s:.2f} ({mb:.0f})" for s, mb in row) + " |", flush=True
-                )
+                print_row(f"`{name}`", row)
+
+
+def fresh(scratch):
+    """What starts a campaign. The function does nothing, and has four `local` slots and Sobol points."""
+    print_row("`init`", [measure(*ORCHESTRATOR, "init", "blank", scratch / "blank")])
+    print_row("`demo`", [measure(*ORCHESTRATOR, "demo", scratch / "demo")])
+    with postgres_server() as server:
+        for store, dims in (("SQLite", 3), ("Postgres", 12)):
+            row = []
+            for trials in SIZES:
+                url = server.new_member() if store == "Postgres" else ""
+                folder = scratch / f"{store}-{trials}"
+                row.append(measure(sys.executable, "-c", RUN_FUNCTION, folder, trials, dims, url))
+            print_row(f"`orchestrator.run`, {store}, {dims} parameters, {SIZES} trials", row)
 
 
 def peers(scratch):
@@ -132,6 +169,7 @@ def peers(scratch):
 
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ["peers", "table"]:
+    parts = {part.__name__: part for part in (peers, table, fresh)}
+    for name in sys.argv[1:] or parts:
         with tempfile.TemporaryDirectory() as folder:
-            {"peers": peers, "table": table}[part](Path(folder))
+            parts[name](Path(folder))
